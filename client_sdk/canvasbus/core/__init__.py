@@ -1,0 +1,1 @@
+"""Documents, commands and the CommandBus. Nothing here does I/O."""

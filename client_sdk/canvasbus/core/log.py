@@ -1,0 +1,105 @@
+"""Batches of commits as they are stored, and the recent ones that a document keeps at hand."""
+
+import zlib
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import orjson
+
+from canvasbus.core.commands import Replaced
+from canvasbus.core.submissions import CommitMessage
+
+#: A commit, what each of its commands replaced, and the fingerprint of its submission.
+Entry = tuple[CommitMessage, list[Replaced], int]
+
+
+class Position(NamedTuple):
+    """A revision and the history that led to it: after a restore, the number alone can mean something else."""
+
+    history: str
+    revision: int
+    hash: int
+
+
+class Batch(NamedTuple):
+    """The commits after revision `after`, up to `last`. `hash` chains `data` onto `parent`."""
+
+    after: int
+    last: int
+    parent: int
+    hash: int
+    data: bytes
+
+    @classmethod
+    def seal(cls, entries: list[Entry], after: int, parent: int) -> "Batch":
+        # orjson leaves spare room in what it returns, and batches are kept.
+        data = bytes(memoryview(orjson.dumps(entries)))
+        return cls(after, after + len(entries), parent, zlib.crc32(data, parent), data)
+
+    def entries(self) -> list[Entry]:
+        entries: list[Entry] = orjson.loads(self.data)
+        return entries
+
+    def is_intact(self) -> bool:
+        return zlib.crc32(self.data, self.parent) == self.hash
+
+
+class NeedsRecall(Exception):
+    """The commits after this revision are in the store but not in memory. Fetch them and ask again."""
+
+    def __init__(self, after: int) -> None:
+        self.after = after
+
+
+class RecentLog:
+    """The newest batches, left encoded: few are ever read, and bytes cost the garbage collector nothing."""
+
+    def __init__(self, revision: int) -> None:
+        self.batches: deque[Batch] = deque()
+        self.size = 0
+        #: Every commit after `start` is in memory. None up to `floor` can be had at all.
+        self.start = revision
+        self.floor = 0
+
+    def append(self, batch: Batch) -> None:
+        self.batches.append(batch)
+        self.size += len(batch.data)
+
+    def prepend(self, batches: Sequence[Batch]) -> None:
+        for batch in reversed(batches):
+            if batch.last == self.start:
+                self.batches.appendleft(batch)
+                self.size += len(batch.data)
+                self.start = batch.after
+
+    def trim(self, max_bytes: int) -> None:
+        while self.size > max_bytes:
+            batch = self.batches.popleft()
+            self.size -= len(batch.data)
+            self.start = batch.last
+
+    def reaches(self, after: int) -> bool:
+        """Whether every commit after this revision can be read. Raises NeedsRecall if only the store knows."""
+        if self.floor <= after < self.start:
+            raise NeedsRecall(after)
+        return after >= self.start
+
+    def batches_since(self, after: int) -> list[Batch]:
+        """Oldest first."""
+        found = []
+        for batch in reversed(self.batches):
+            if batch.last <= after:
+                break
+            found.append(batch)
+        return found[::-1]
+
+    def newest_first(self, after: int) -> Iterator[Entry]:
+        for batch in reversed(self.batches_since(after)):
+            yield from reversed(batch.entries()[max(0, after - batch.after) :])
+
+    def entry(self, revision: int) -> Entry | None:
+        if not self.reaches(revision - 1):
+            return None
+        batch = next(batch for batch in reversed(self.batches) if batch.after < revision)
+        return batch.entries()[revision - batch.after - 1]
