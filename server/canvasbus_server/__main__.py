@@ -1,0 +1,3 @@
+from canvasbus_server.cli import main
+
+main()

@@ -1,0 +1,5 @@
+"""To be filled in."""
+
+from canvasbus_server.api.routing import Api
+
+api = Api()

@@ -1,0 +1,5 @@
+"""To be filled in."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,63 @@
+"""The sockets in one room. A frame is encoded once for each encoding, however many receive it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from canvasbus.core.errors import CanvasbusError
+from canvasbus.core.messages import Close, Message
+from canvasbus.core.rights import Principal
+from canvasbus.core.submissions import CommitMessage
+from canvasbus.core.wire import Codec
+from canvasbus_server.hub.outbox import Outbox
+
+
+class Member(Protocol):
+    peer_id: str
+    joined_at: float
+    principal: Principal
+    codec: Codec
+    outbox: Outbox
+
+    def send(self, message: Message) -> None: ...
+
+    def close(self, code: Close, error: CanvasbusError | None = None) -> None: ...
+
+
+class Audience:
+    def __init__(self) -> None:
+        self.members: dict[str, Member] = {}
+        self.by_codec: dict[Codec, dict[Outbox, Member]] = {}
+
+    def add(self, member: Member) -> None:
+        if earlier := self.members.get(member.peer_id):
+            earlier.close(Close.TRY_LATER)
+        self.members[member.peer_id] = member
+        self.by_codec.setdefault(member.codec, {})[member.outbox] = member
+
+    def remove(self, member: Member) -> None:
+        del self.members[member.peer_id], self.by_codec[member.codec][member.outbox]
+        if not self.by_codec[member.codec]:
+            del self.by_codec[member.codec]
+
+    def send(self, message: Message) -> None:
+        for codec, outboxes in self.by_codec.items():
+            frame = codec.encode([message])
+            for outbox in outboxes:
+                outbox.send(frame)
+
+    def send_batch(
+        self,
+        commits: Sequence[CommitMessage],
+        batch_hash: int,
+        notices: Mapping[Member, list[Message]] | None,
+    ) -> None:
+        """A member with notices gets them in the same frame as the commits that caused them."""
+        for codec, outboxes in self.by_codec.items():
+            frame = codec.encode_batch(commits, batch_hash)
+            if notices:
+                for outbox, member in outboxes.items():
+                    also = notices.get(member)
+                    outbox.send(codec.encode_batch(commits, batch_hash, also) if also else frame)
+            else:
+                for outbox in outboxes:
+                    outbox.send(frame)

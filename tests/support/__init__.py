@@ -1,0 +1,1 @@
+"""What tests share: real processes, raw sockets and small builders."""
