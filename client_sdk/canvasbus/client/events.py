@@ -10,7 +10,7 @@ from canvasbus.core.errors import CanvasbusError
 from canvasbus.core.submissions import Commit
 
 logger = logging.getLogger("canvasbus.client")
-Event = Literal["commit", "rejected", "reload", "presence", "task", "proposal", "status"]
+Event = Literal["submit", "commit", "rejected", "reload", "presence", "task", "proposal", "status"]
 _MAX_UNREAD = 100_000
 
 

@@ -84,7 +84,9 @@ class Follower:
         self.send_if_live(message)
 
     def submit(self, message: Message) -> "asyncio.Future[Commit]":
-        verdict = self.pending.add(*self.encode(message), self.welcome["you"]["user"])
+        checked, encoded = self.encode(message)
+        verdict = self.pending.add(checked, encoded, self.welcome["you"]["user"])
+        self.listeners.emit("submit", (checked, verdict))
         self._send_pending()
         return verdict
 

@@ -179,12 +179,21 @@ def update_to(goal: Node, fields: Iterable[str]) -> Update:
     return update
 
 
+def is_same_node(before: Node | None, after: Node | None) -> bool:
+    """Whether updates alone can lead from one to the other. None can change who created a node."""
+    return before is not None and after is not None and before["createdBy"] == after["createdBy"]
+
+
+def commands_to(goal: Node | None, current: Node | None) -> list[Command]:
+    """The commands that turn one node into another. None means absent."""
+    if goal and current and is_same_node(current, goal):
+        return [update_to(goal, fields)] if (fields := changed_fields(current, goal)) else []
+    commands: list[Command] = [{"type": "delete", "id": current["id"]}] if current else []
+    if goal:
+        commands.append({"type": "create", "node": cast(NewNode, goal)})
+    return commands
+
+
 def commands_between(current: Mapping[str, Node], goal: Mapping[str, Node]) -> list[Command]:
     """The commands that turn one set of nodes into another."""
-    commands: list[Command] = [{"type": "delete", "id": node_id} for node_id in current if node_id not in goal]
-    for node_id, node in goal.items():
-        if node_id not in current:
-            commands.append({"type": "create", "node": cast(NewNode, node)})
-        elif fields := changed_fields(current[node_id], node):
-            commands.append(update_to(node, fields))
-    return commands
+    return [command for key in {**current, **goal} for command in commands_to(goal.get(key), current.get(key))]

@@ -1,14 +1,13 @@
 """Undo as a new commit: the commands that reverse an earlier one without touching anyone's later work."""
 
 from collections.abc import Iterable, Iterator
-from typing import cast
 
-from canvasbus.core.commands import Command, Effects, changed_fields, target_of, update_to
+from canvasbus.core.commands import Command, Effects, changed_fields, commands_to, is_same_node, target_of, update_to
 from canvasbus.core.conflicts import ChangeList
 from canvasbus.core.document import rewind
 from canvasbus.core.errors import ForbiddenError, InvalidError, NotFoundError, UndoConflictError
 from canvasbus.core.log import Entry
-from canvasbus.core.nodes import NewNode, Node
+from canvasbus.core.nodes import Node
 from canvasbus.core.rights import Principal
 from canvasbus.core.staging import Staging
 from canvasbus.core.submissions import CommitMessage, Reversal
@@ -47,8 +46,10 @@ def plan_reversal(request: Reversal, principal: Principal, staging: Staging) -> 
         for field in blocked:
             for write in written.get(field, ()):
                 obstacles.add(*write)
-        if (free := [field for field in own if field not in blocked]) and not (whole_node and blocked):
-            commands.append(_reversal(node_id, before, after, free))
+        if whole_node:
+            commands += [] if blocked else commands_to(before, after)
+        elif before and (free := [field for field in own if field not in blocked]):
+            commands.append(update_to(before, free))
     if is_blocked and not request.get("partial"):
         message = obstacles.describe(f"after revision {revision}")
         raise UndoConflictError(message, revision=staging.revision, changes=obstacles.changes)
@@ -75,9 +76,9 @@ def _touching(node_ids: set[str], revision: int, staging: Staging) -> Iterator[E
 
 
 def _fields(before: Node | None, after: Node | None) -> list[str]:
-    if before is None or after is None:
-        return [] if before is after else [_EXISTENCE]
-    return changed_fields(before, after)
+    if before and after and is_same_node(before, after):
+        return changed_fields(before, after)
+    return [] if before is after else [_EXISTENCE]
 
 
 def _standing_writes(later: Iterable[tuple[CommitMessage, Effects]]) -> _Writes:
@@ -92,11 +93,3 @@ def _standing_writes(later: Iterable[tuple[CommitMessage, Effects]]) -> _Writes:
                 else:
                     stack.append((commit, before, after))
     return writes
-
-
-def _reversal(node_id: str, before: Node | None, after: Node | None, fields: list[str]) -> Command:
-    if before is None:
-        return {"type": "delete", "id": node_id}
-    if after is None:
-        return {"type": "create", "node": cast(NewNode, before)}
-    return update_to(before, fields)

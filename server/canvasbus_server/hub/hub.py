@@ -122,9 +122,11 @@ class Hub:
 
         return await self._in_room(doc, principal, sync)
 
-    async def commit(self, doc: str, submission: AnySubmission, principal: Principal) -> CommitMessage:
+    async def commit(
+        self, doc: str, submission: AnySubmission, principal: Principal, requester: Principal | None = None
+    ) -> CommitMessage:
         """Commit a submission that has been validated."""
-        return await self._in_room(doc, principal, lambda room: room.commit(submission, principal))
+        return await self._in_room(doc, principal, lambda room: room.commit(submission, principal, requester))
 
     async def submit(self, doc: str, submission: Mapping[str, Any], principal: Principal = LOCAL_USER) -> Commit:
         """Commit from host code, with every check that a client's submission gets."""

@@ -64,19 +64,20 @@ class Room:
         self._committer.arrivals += 1
         self._advance()
 
-    async def commit(self, submission: AnySubmission, principal: Principal) -> CommitMessage:
-        return (await self._ask(submission, principal))[0]
+    async def commit(
+        self, submission: AnySubmission, principal: Principal, requester: Principal | None = None
+    ) -> CommitMessage:
+        """`requester` is the person whom an agent acts for; the rights of both apply."""
+        return (await self._ask(submission, principal, requester, False))[0]
 
-    async def dry_run(self, submission: AnySubmission, principal: Principal) -> Effects:
+    async def dry_run(
+        self, submission: AnySubmission, principal: Principal, requester: Principal | None = None
+    ) -> Effects:
         """Every check that a commit would get, the host's hook included. Empty for a resend."""
-        return (await self._ask(submission, principal, is_dry_run=True))[1]
+        return (await self._ask(submission, principal, requester, True))[1]
 
     async def _ask(
-        self,
-        submission: AnySubmission,
-        principal: Principal,
-        requester: Principal | None = None,
-        is_dry_run: bool = False,
+        self, submission: AnySubmission, principal: Principal, requester: Principal | None, is_dry_run: bool
     ) -> tuple[CommitMessage, Effects]:
         caller = Caller(principal)
         commands: Sequence[object] = submission.get("commands", ())  # type: ignore[assignment]
