@@ -1,0 +1,6 @@
+"""Scripted clients that measure a server's speed and check that it was right. See docs/load-testing.md."""
+
+from canvasbus.load.history.checker import HistoryChecker
+from canvasbus.load.history.verdict import Verdict
+
+__all__ = ["HistoryChecker", "Verdict"]
