@@ -1,0 +1,107 @@
+/** Edits that have no verdict yet. They are sent in order, and again after a reconnect, until they get one. */
+
+import { stamped } from "./commands.js";
+import { ActionIdConflictError, historyResetConflict } from "./errors.js";
+import { defer } from "./events.js";
+import { isSame } from "./values.js";
+
+/** @import { Deferred } from "./events.js" */
+/** @import { Replica } from "./replica.js" */
+/** @import { Commit, Message } from "./types.js" */
+/** @typedef {{ message: Message, verdict: Deferred<Commit>, firstSentAt?: number, isInFlight?: boolean }} Edit */
+
+const MAX_IN_FLIGHT = 2000;
+
+export class PendingEdits {
+  /** @type {Map<string, Edit>} */
+  edits = new Map();
+  /** @type {Set<Edit>} */
+  #unsent = new Set();
+  #inFlight = 0;
+  #replica;
+  #send;
+
+  /**
+   * @param {Replica} replica
+   * @param {(json: string) => void} send
+   */
+  constructor(replica, send) {
+    this.#replica = replica;
+    this.#send = send;
+  }
+
+  /** @type {(message: Message, user: string) => Promise<Commit>} */
+  add(message, user) {
+    const earlier = this.edits.get(message.actionId);
+    if (earlier) {
+      if (isSame(earlier.message, message)) return earlier.verdict.promise;
+      throw new ActionIdConflictError("is already used by a pending edit", { path: "actionId" });
+    }
+    if (message.commands) this.#replica.predict(message.actionId, stamped(message.commands, user));
+    /** @type {Edit} */
+    const edit = { message, verdict: defer() };
+    this.edits.set(message.actionId, edit);
+    this.#unsent.add(edit);
+    return edit.verdict.promise;
+  }
+
+  /** @param {number} revision */
+  sendMore(revision) {
+    if (this.#inFlight >= MAX_IN_FLIGHT) return;
+    for (const edit of this.#unsent) {
+      this.#unsent.delete(edit);
+      this.#send(JSON.stringify({ ...edit.message, sentAt: edit.firstSentAt }));
+      edit.firstSentAt ??= revision;
+      edit.isInFlight = true;
+      if (++this.#inFlight >= MAX_IN_FLIGHT) return;
+    }
+  }
+
+  onDisconnect() {
+    this.#unsent = new Set(this.edits.values());
+    this.#inFlight = 0;
+    for (const edit of this.#unsent) edit.isInFlight = false;
+  }
+
+  /**
+   * Revision numbers from before a reset of history may now mean something else.
+   * @param {number} revision
+   */
+  onReset(revision) {
+    for (const [actionId, edit] of this.edits) {
+      if ("expectedRevision" in edit.message) edit.message.afterReset = true;
+      if (edit.firstSentAt !== undefined) edit.firstSentAt = Math.min(edit.firstSentAt, revision);
+      if ("revision" in edit.message) this.reject(actionId, historyResetConflict(revision));
+    }
+  }
+
+  /**
+   * Whether a commit of this user's is a pending edit. It may be another plan that another client gave the same id.
+   * @param {Commit} commit
+   */
+  holds({ actionId, author, commands }) {
+    const sent = this.edits.get(actionId)?.message;
+    return sent !== undefined && (!sent.commands || isSame(stamped(sent.commands, author), commands));
+  }
+
+  /** @param {Commit} commit */
+  acknowledge(commit) {
+    this.#remove(commit.actionId)?.verdict.resolve(commit);
+  }
+
+  /** @type {(actionId: string, error: Error) => void} */
+  reject(actionId, error) {
+    this.#remove(actionId)?.verdict.reject(error);
+  }
+
+  /** @param {string} actionId */
+  #remove(actionId) {
+    const edit = this.edits.get(actionId);
+    if (!edit) return undefined;
+    this.edits.delete(actionId);
+    this.#unsent.delete(edit);
+    this.#replica.forget(actionId);
+    if (edit.isInFlight) this.#inFlight -= 1;
+    return edit;
+  }
+}
