@@ -1,4 +1,4 @@
-"""Limits on imported files and images."""
+"""Limits on imported files, images and named versions."""
 
 from pydantic import BaseModel, PositiveInt
 
@@ -6,4 +6,7 @@ from canvasbus_server.settings.types import MIB
 
 
 class FileSettings(BaseModel):
-    max_import_bytes: PositiveInt = 128 * MIB
+    max_import_bytes: PositiveInt = 256 * MIB
+    max_asset_bytes: PositiveInt = 16 * MIB
+    max_document_asset_bytes: PositiveInt = 512 * MIB
+    max_versions: PositiveInt = 200

@@ -1,0 +1,63 @@
+"""Our own JSON: the nodes as they are, with their images."""
+
+from typing import Any, NotRequired
+
+from pydantic import TypeAdapter
+from typing_extensions import TypedDict
+
+from canvasbus.core.errors import InvalidError
+from canvasbus.core.values import JsonObject, format_path
+from canvasbus_server.formats.board import Board, Format, Json, Numeric, check, checked_node, items_of
+from canvasbus_server.formats.images import asset_id, from_data_url, to_data_url
+
+TYPE = "canvasbus"
+_VERSION = 1
+_KNOWN = ("type", "version", "revision", "nodes", "assets", "fileFields")
+
+
+class _Header(TypedDict, total=False):
+    version: int
+    assets: dict[str, str]
+    fileFields: dict[Format, JsonObject]
+
+
+class _Numbers(TypedDict):
+    bounds: dict[str, Numeric]
+    rotation: NotRequired[Numeric]
+    zIndex: NotRequired[Numeric]
+
+
+_HEADER, _NUMBERS = TypeAdapter(_Header), TypeAdapter(_Numbers)
+
+
+def read(content: Json) -> Board:
+    header = check(_HEADER, content, "")
+    if header.get("version", _VERSION) > _VERSION:
+        raise InvalidError("the file is from a newer canvasbus; upgrade to read it", path="version")
+    board = Board(file_fields={**header.get("fileFields", {})})  # type: ignore[dict-item]
+    if unknown := {key: content[key] for key in content if key not in _KNOWN}:
+        board.file_fields["json"] = unknown
+    for name, url in header.get("assets", {}).items():
+        if (image := from_data_url(url)) is None or asset_id(image) != name:
+            raise InvalidError("is not the image that its id names", path=format_path(["assets", name]))
+        board.assets[name] = image
+    seen: set[str] = set()
+    for at, item in enumerate(items_of(content, "nodes")):
+        numbers: Any = check(_NUMBERS, item, f"nodes[{at}]")
+        board.nodes.append(node := checked_node(item | numbers, f"nodes[{at}]"))
+        if node["id"] in seen:
+            raise InvalidError(f"an earlier node also has the id {node['id']!r}", path=f"nodes[{at}].id")
+        seen.add(node["id"])
+    return board
+
+
+def write(board: Board) -> Json:
+    return {
+        "type": TYPE,
+        "version": _VERSION,
+        "revision": board.revision,
+        "nodes": board.nodes,
+        "assets": {name: to_data_url(image) for name, image in board.assets.items()},
+        "fileFields": {name: fields for name, fields in board.file_fields.items() if name != "json"},
+        **board.file_fields.get("json", {}),
+    }
