@@ -6,4 +6,8 @@ from canvasbus_server.store.sqlite import SqliteStore
 
 
 def store_for(settings: Settings) -> Store:
-    return SqliteStore(settings.data)
+    if settings.redis is None:
+        return SqliteStore(settings.data)
+    from canvasbus_server.store.redis.store import RedisStore  # The client library is slow to import.
+
+    return RedisStore(settings.redis.get_secret_value(), settings)

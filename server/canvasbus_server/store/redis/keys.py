@@ -1,0 +1,47 @@
+"""The names and forms of what is kept in Redis."""
+
+from typing import NamedTuple
+
+import msgpack
+
+from canvasbus.core.log import Batch, Position
+
+#: Lua's cmsgpack knows strings but not MessagePack's binary type.
+pack_for_lua = msgpack.Packer(use_bin_type=False).pack
+
+
+class DocumentKeys(NamedTuple):
+    """They share a hash tag, so one script can use them all in a Cluster."""
+
+    head: bytes
+    log: bytes
+    lock: bytes
+    snapshot: bytes
+    blobs: bytes
+
+
+class Keys:
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        self.format = f"{prefix}:format".encode()
+        self.index = f"{prefix}:documents".encode()
+
+    def of(self, doc: str) -> DocumentKeys:
+        stem = f"{self._prefix}:{{{doc}}}:".encode()
+        return DocumentKeys(stem + b"head", stem + b"log", stem + b"lock", stem + b"snapshot", stem + b"blobs")
+
+    def slots(self, pool: str) -> bytes:
+        return f"{self._prefix}:slots:{pool}".encode()
+
+
+def format_head(position: Position) -> str:
+    return f"{position.history}:{position.revision}:{position.hash}"
+
+
+def parse_head(head: bytes) -> Position:
+    history, revision, batch_hash = head.decode().rsplit(":", 2)
+    return Position(history, int(revision), int(batch_hash))
+
+
+def parse_batch(entry: bytes) -> Batch:
+    return Batch(*msgpack.unpackb(entry, raw=True))

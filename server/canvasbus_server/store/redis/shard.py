@@ -1,0 +1,151 @@
+"""One Redis server: pipelines with a time limit, its clock, and a quick refusal while it is stalled."""
+
+import asyncio
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import hiredis
+from redis.asyncio.connection import AbstractConnection
+from redis.exceptions import RedisError, ResponseError
+
+from canvasbus.core.errors import StorageError
+from canvasbus_server.store.redis.address import Dialer, Endpoint, describe
+from canvasbus_server.store.redis.calls import MARK, Call, Word
+
+_MAX_CONNECTIONS = 16
+_PROBE_PAUSE_SECONDS = 0.05
+Command = tuple[Word, ...]
+
+
+class UnansweredError(StorageError):
+    """The commands were sent. They may have run, and until their deadline they still may."""
+
+
+class Shard:
+    def __init__(self, endpoint: Endpoint, dialer: Dialer, timeout: float) -> None:
+        self.endpoint, self._dialer, self._timeout = endpoint, dialer, timeout
+        self.name = f"Redis at {describe(endpoint)}"
+        self._idle: list[AbstractConnection] = []
+        self._places = asyncio.Semaphore(_MAX_CONNECTIONS)
+        #: Redis's clock minus this process's, in seconds. Never too high, so no deadline is too late.
+        self._clock_offset = -math.inf
+        self._probe: asyncio.Task[None] | None = None
+        self._stall = ""
+        self._is_closed = False
+
+    async def ask(self, *words: Word) -> Any:
+        """One command that needs no routing. A refusal is returned, as a ResponseError."""
+        async with self._places:
+            return (await self._send([words]))[0]
+
+    async def run(self, calls: Sequence[Call], replicas: int, *, asking: bool = False) -> list[Any]:
+        """A reply or a ResponseError for each call, once this many replicas have all that they wrote and saw."""
+        if any(call.script and call.script.takes_deadline for call in calls):
+            return await self._run(calls, replicas, asking, is_timed=True)  # Commits do not queue behind loads.
+        async with self._places:
+            return await self._run(calls, replicas, asking, is_timed=False)
+
+    async def _run(self, calls: Sequence[Call], replicas: int, asking: bool, is_timed: bool) -> list[Any]:
+        deadline = int(max(0, time.monotonic() + self._clock_offset + self._timeout) * 1000)
+        commands = [(*call.words, deadline) if is_timed else call.words for call in calls]
+        confirmation = self._confirmation(calls[0].key, replicas)
+        if asking:
+            commands = [step for each in commands for step in (("ASKING",), each)]
+            commands += [("ASKING",)]
+        replies = await self._send([*commands, *confirmation, ("TIME",)] if is_timed else commands + confirmation)
+        if is_timed:
+            self._set_clock(replies.pop())
+        answers = replies[1 : len(commands) : 2] if asking else replies[: len(commands)]
+        if replicas:
+            mark, reached = replies[-2:]
+            if isinstance(mark, ResponseError):
+                return [answer if isinstance(answer, ResponseError) else self._unconfirmed() for answer in answers]
+            if not isinstance(reached, int) or reached < replicas:
+                self._begin_stall(f"has fewer than {replicas} replicas in step", confirmation, replicas)
+                raise self._unconfirmed()
+        return answers
+
+    def _confirmation(self, key: bytes, replicas: int) -> list[Command]:
+        if not replicas:
+            return []
+        mark = key + b":mark" if b"}" in key else b"{%b}:mark" % key  # In the same slot, either way.
+        return [("EVAL", MARK.source, 1, mark), ("WAIT", replicas, math.ceil(self._timeout * 500))]
+
+    def _unconfirmed(self) -> StorageError:
+        return StorageError(f"the replicas of {self.name} did not confirm in time")
+
+    def _set_clock(self, reply: list[bytes] | ResponseError) -> None:
+        if isinstance(reply, list):
+            self._clock_offset = int(reply[0]) + int(reply[1]) / 1e6 - time.monotonic()
+
+    async def _send(self, commands: Sequence[Command]) -> list[Any]:
+        if self._probe is not None:
+            raise StorageError(f"{self.name} {self._stall}")
+        try:
+            return await self._exchange(commands)
+        except TimeoutError:
+            self._begin_stall(f"has not answered for {self._timeout:g} s", [("PING",)], 0)
+            raise UnansweredError(f"{self.name} {self._stall}") from None
+
+    async def _exchange(self, commands: Sequence[Command]) -> list[Any]:
+        connection = self._idle.pop() if self._idle else self._dialer(self.endpoint)
+        failure: type[StorageError] = StorageError
+        is_reusable = False
+        try:
+            async with asyncio.timeout(self._timeout):
+                await _make_ready(connection)
+                failure = UnansweredError
+                await connection.send_packed_command(b"".join(map(hiredis.pack_command, commands)), False)
+                replies = [await _reply(connection) for _ in commands]
+            is_reusable = not self._is_closed
+            return replies
+        except RedisError as error:
+            raise failure(f"{self.name} cannot be used: {error}") from None
+        finally:
+            if is_reusable:
+                self._idle.append(connection)
+            else:
+                await connection.disconnect(nowait=True)
+
+    def _begin_stall(self, reason: str, probe: list[Command], replicas: int) -> None:
+        """One append is in flight for all documents, so only the first may wait for a shard that is stuck."""
+        if self._probe is None and not self._is_closed:
+            self._stall, self._probe = reason, asyncio.create_task(self._await_recovery(probe, replicas))
+
+    async def _await_recovery(self, probe: list[Command], replicas: int) -> None:
+        with suppress(StorageError):  # A server that is plainly down makes nobody wait.
+            while True:
+                with suppress(TimeoutError):
+                    reached = (await self._exchange(probe))[-1]
+                    if not isinstance(reached, int) or reached >= replicas:
+                        break
+                await asyncio.sleep(_PROBE_PAUSE_SECONDS)
+        self._probe = None
+
+    async def close(self) -> None:
+        self._is_closed = True
+        if (probe := self._probe) is not None:
+            probe.cancel()
+            await asyncio.wait([probe])
+        while self._idle:
+            await self._idle.pop().disconnect(nowait=True)
+
+
+async def _make_ready(connection: AbstractConnection) -> None:
+    """A connection that Redis closed while it was idle is replaced before anything is sent on it."""
+    if connection.is_connected:
+        with suppress(RedisError):
+            if not await connection.can_read():
+                return
+        await connection.disconnect(nowait=True)
+    await connection.connect()  # type: ignore[no-untyped-call]
+
+
+async def _reply(connection: AbstractConnection) -> Any:
+    try:
+        return await connection.read_response()
+    except ResponseError as refusal:
+        return refusal.with_traceback(None)
