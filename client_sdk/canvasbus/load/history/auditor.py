@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from canvasbus.client.connection import Backoff, TokenSource
 from canvasbus.client.http import HttpClient, doc_path
-from canvasbus.core.errors import CanvasbusError, DisconnectedError, RateLimitedError, StorageError
+from canvasbus.core.errors import CanvasbusError, DisconnectedError, NotFoundError, RateLimitedError, StorageError
 from canvasbus.load.history.digests import state_digest
 from canvasbus.load.history.judge import judge
 from canvasbus.load.history.log import LogCopy
@@ -38,11 +38,11 @@ class Auditor:
     async def __aexit__(self, *exception: object) -> None:
         await self._stack.aclose()
 
-    async def call(self, method: str, doc: str, rest: str = "", **query: object) -> Any:
+    async def call(self, method: str, doc: str, rest: str = "", body: object = None, **query: object) -> Any:
         deadline, backoff = monotonic() + self._patience, Backoff()
         while True:
             try:
-                return await self._client.call(method, doc_path(doc, rest), None, **query)
+                return await self._client.call(method, doc_path(doc, rest), body, **query)
             except (DisconnectedError, StorageError, RateLimitedError):
                 if monotonic() > deadline:
                     raise
@@ -50,7 +50,7 @@ class Auditor:
                 await asyncio.sleep(min(1, backoff.next_delay()))
 
     async def revision(self, doc: str) -> int:
-        revision: int = (await self.call("GET", doc, "/commits", after=self.copied(doc), limit=1))["revision"]
+        revision: int = (await self.call("GET", doc, "/commits", order="newest", limit=1))["revision"]
         return revision
 
     def copied(self, doc: str) -> int:
@@ -63,7 +63,13 @@ class Auditor:
         return log
 
     async def _read_page(self, doc: str, after: int) -> Any:
-        return await self.call("GET", doc, "/commits", after=after, limit=1_000)
+        while True:
+            try:
+                return await self.call("GET", doc, "/commits", after=after, limit=1_000)
+            except NotFoundError as trimmed:
+                if trimmed.details.get("oldest", 0) - 1 <= after:
+                    raise
+                after = trimmed.details["oldest"] - 1
 
     async def judge(self, doc: str, witnesses: Sequence[Witness]) -> Verdict:
         """Judge the document as it now stands, and forget it."""
