@@ -14,7 +14,7 @@ from canvasbus_server.api.gateway import Provider, gateway_api
 from canvasbus_server.api.health import health_routes
 from canvasbus_server.api.mcp import mcp_routes
 from canvasbus_server.api.openapi import openapi_routes
-from canvasbus_server.api.routing import Gatekeeper
+from canvasbus_server.api.routing import Gatekeeper, answer_unrouted
 from canvasbus_server.hooks import AfterCommit, Authenticate, Authorize, Hooks
 from canvasbus_server.hub.endpoint import SocketEndpoint
 from canvasbus_server.hub.hub import Hub
@@ -63,6 +63,11 @@ def create_app(
         *web_routes(),
     ]
     cors = Middleware(CORSMiddleware, allow_origins=settings.allowed_origins, allow_methods=["*"], allow_headers=["*"])
-    app = CanvasApp(routes=routes, middleware=[cors] if settings.allowed_origins else [], lifespan=CanvasApp.lifespan)
+    app = CanvasApp(
+        routes=routes,
+        middleware=[cors] if settings.allowed_origins else [],
+        exception_handlers={404: answer_unrouted, 405: answer_unrouted},
+        lifespan=CanvasApp.lifespan,
+    )
     app.hub = hub
     return app

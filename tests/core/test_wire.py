@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from canvasbus import CanvasbusError, CommandBus, InvalidError
+from canvasbus.core.log import Batch
 from canvasbus.core.wire import JSON, MSGPACK, Malformed
 from tests.support.clients import create, delete, move, paint, submit
 
@@ -43,8 +44,10 @@ def test_both_encodings_carry_a_move_exactly(boxes):
         }
         for revision, corners in enumerate(boxes)
     ]
-    expected = [*commits[:-1], {**commits[-1], "hash": 7}]
-    assert MSGPACK.decode(MSGPACK.encode_batch(commits, 7)) == JSON.decode(JSON.encode_batch(commits, 7)) == expected
+    batch = Batch.seal([(commit, [None], 0) for commit in commits], 0, 0)
+    for codec in (JSON, MSGPACK):
+        frame = codec.concatenate([codec.encode_batch(commits, batch), codec.encode([{"type": "pong"}])])
+        assert codec.decode(frame) == [*commits[:-1], {**commits[-1], "hash": batch.hash}, {"type": "pong"}]
 
 
 @pytest.mark.parametrize("codec", [JSON, MSGPACK], ids=["json", "msgpack"])

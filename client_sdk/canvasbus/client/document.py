@@ -19,6 +19,7 @@ from canvasbus.core.commands import Command
 from canvasbus.core.errors import DisconnectedError, RevisionConflictError, TooLargeError
 from canvasbus.core.messages import Message
 from canvasbus.core.nodes import Node
+from canvasbus.core.policy import Policy
 from canvasbus.core.submissions import Commit, Scope
 from canvasbus.core.wire import JSON, MSGPACK
 
@@ -49,6 +50,11 @@ class LiveDocument(Editing["asyncio.Future[Commit]"]):
         """This client as the server knows it: `id`, `user`, `name`, `role` and `proposeOnly`."""
         you: Message = self._follower.welcome["you"]
         return you
+
+    @property
+    def policy(self) -> Policy:
+        """The server's rules for agents, less the host's callbacks."""
+        return Policy.from_wire(self._follower.welcome["agentPolicy"])
 
     @property
     def status(self) -> Status:

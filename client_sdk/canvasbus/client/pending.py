@@ -10,7 +10,7 @@ from canvasbus.client.replica import Replica
 from canvasbus.core.commands import stamped
 from canvasbus.core.conflicts import history_reset_conflict
 from canvasbus.core.errors import ActionIdConflictError, CanvasbusError
-from canvasbus.core.submissions import Commit, CommitMessage, fingerprint
+from canvasbus.core.submissions import Commit, CommitMessage, led_to
 from canvasbus.core.wire import Codec
 
 _MAX_IN_FLIGHT = 2_000
@@ -37,7 +37,7 @@ class PendingEdits:
     def add(self, message: dict[str, Any], encoded: bytes, user: str) -> "asyncio.Future[Commit]":
         action_id = message["actionId"]
         if earlier := self.edits.get(action_id):
-            if fingerprint(earlier.message) != fingerprint(message):
+            if earlier.message != message:
                 raise ActionIdConflictError("is already used by a pending edit", path="actionId")
             if earlier.verdict.cancelled():
                 earlier.verdict = asyncio.get_running_loop().create_future()
@@ -81,10 +81,7 @@ class PendingEdits:
     def acknowledge(self, commit: CommitMessage) -> None:
         """The commit is this user's. It may still be another plan, sent under the same id by another client."""
         edit = self.edits.get(commit["actionId"])
-        if edit is None:
-            return
-        sent = edit.message
-        if "commands" in sent and stamped(sent["commands"], commit["author"]) != commit["commands"]:
+        if edit is None or not led_to(edit.message, commit):
             return
         self._remove(commit["actionId"])
         if not edit.verdict.done():

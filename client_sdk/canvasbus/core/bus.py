@@ -36,6 +36,7 @@ from canvasbus.core.submissions import (
     Reversal,
     Submission,
     fingerprint,
+    led_to,
 )
 from canvasbus.core.undo import plan_reversal
 from canvasbus.core.values import validate
@@ -127,7 +128,7 @@ class CommandBus:
         entry: Entry | None = self.staging.entry(revision) if revision else None
         if entry is None:
             raise OutcomeUnknownError("this action was first sent too long ago to answer; read the document")
-        if entry[2] != mark:
+        if entry[2] != mark or not led_to(submission, entry[0]):
             message = f"was already used for a different plan, at revision {revision}"
             raise ActionIdConflictError(message, path="actionId", revision=revision)
         raise AlreadyCommitted(entry[0])

@@ -2,15 +2,15 @@
 
 import zlib
 from collections import deque
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import orjson
 
 from canvasbus.core.commands import Replaced
 from canvasbus.core.submissions import CommitMessage
 
-#: A commit, what each of its commands replaced, and the fingerprint of its submission.
+#: A commit, what each of its commands replaced, and the fingerprint of what else its submission said.
 Entry = tuple[CommitMessage, list[Replaced], int]
 
 
@@ -23,7 +23,10 @@ class Position(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The commits after revision `after`, up to `last`. `hash` chains `data` onto `parent`."""
+    """The commits after revision `after`, up to `last`. `hash` chains `data` onto `parent`.
+
+    `data` is two lines of JSON: the commits just as clients get them, and then the rest of the entries.
+    """
 
     after: int
     last: int
@@ -33,13 +36,13 @@ class Batch(NamedTuple):
 
     @classmethod
     def seal(cls, entries: list[Entry], after: int, parent: int) -> "Batch":
-        # orjson leaves spare room in what it returns, and batches are kept.
-        data = bytes(memoryview(orjson.dumps(entries)))
+        commits, replaced, marks = zip(*entries, strict=True)
+        data = b"%b\n%b" % (orjson.dumps(commits), orjson.dumps((replaced, marks)))
         return cls(after, after + len(entries), parent, zlib.crc32(data, parent), data)
 
-    def entries(self) -> list[Entry]:
-        entries: list[Entry] = orjson.loads(self.data)
-        return entries
+    def entries(self, decode: Callable[[bytes], Any] = orjson.loads) -> list[Entry]:
+        commits, _, rest = self.data.partition(b"\n")
+        return list(zip(decode(commits), *decode(rest), strict=True))
 
     def is_intact(self) -> bool:
         return zlib.crc32(self.data, self.parent) == self.hash

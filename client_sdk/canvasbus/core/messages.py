@@ -96,7 +96,7 @@ class AssignTask(TypedDict):
 class ReportTask(TypedDict):
     type: Literal["report"]
     id: Name
-    status: Literal["thinking", "replanning", "proposed", "done", "failed"]
+    status: Literal["thinking", "replanning", "proposed", "done", "failed", "cancelled"]
     detail: NotRequired[Text]
     area: NotRequired[Region]
     revision: NotRequired[Count]

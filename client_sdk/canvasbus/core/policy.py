@@ -1,10 +1,11 @@
 """The gates that a transaction must pass. They judge the nodes that result, not the patches."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 import orjson
+from pydantic.alias_generators import to_camel
 
 from canvasbus.core.commands import Command, Effects, target_of
 from canvasbus.core.errors import CanvasbusError, InvalidError, PolicyError
@@ -50,6 +51,27 @@ class Policy:
     compact_payload: Callable[[Node], Mapping[str, Any]] | None = None
     #: How often agents may take turns with no person's commit, and no 30 s pause, between.
     max_agent_turns: int = 100
+
+    def to_wire(self) -> dict[str, Any]:
+        """What a remote agent needs. It cannot run `compact_payload`, so then it shows its model no payload."""
+        gates = {to_camel(name): value for name, value in asdict(self.agent).items()}
+        return {
+            **gates,
+            "patchKeys": sorted(self.agent.patch_keys),
+            "maxReplyBytes": self.max_reply_bytes,
+            "allowedKinds": None if self.allowed_kinds is None else sorted(self.allowed_kinds),
+            "payloadKeys": [] if self.compact_payload else list(self.payload_keys),
+        }
+
+    @classmethod
+    def from_wire(cls, wire: Mapping[str, Any]) -> "Policy":
+        gates = Gates(**{gate.name: wire[to_camel(gate.name)] for gate in fields(Gates)})
+        return cls(
+            agent=replace(gates, patch_keys=frozenset(gates.patch_keys)),
+            max_reply_bytes=wire["maxReplyBytes"],
+            allowed_kinds=wire["allowedKinds"],
+            payload_keys=wire["payloadKeys"],
+        )
 
     def check_plan(self, commands: Sequence[Command], label: str | None, gates: Gates) -> None:
         """The gates that need no document."""

@@ -9,7 +9,7 @@ import orjson
 from pydantic import AfterValidator, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
-from canvasbus.core.commands import Command
+from canvasbus.core.commands import Command, stamped
 from canvasbus.core.nodes import Bounds, Node
 from canvasbus.core.values import STRICT, Count, Name, Text
 
@@ -129,11 +129,24 @@ class Commit:
         )
 
 
+def _canonical(value: object) -> bytes:
+    """Validation has already written every number in one way."""
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
 def fingerprint(submission: Mapping[str, Any]) -> int:
-    """Tells one sender's plans apart. Validation has already written every number in one way."""
+    """What a submission says that its commit does not. Most say nothing more, and cost nothing here."""
     get = submission.get
     if "commands" in submission:
-        plan = get("commands"), get("label"), get("expectedRevision"), get("scope")
-    else:
-        plan = get("type"), get("revision"), get("partial", False), get("source")
-    return zlib.crc32(orjson.dumps(plan, option=orjson.OPT_SORT_KEYS))
+        return zlib.crc32(_canonical(get("scope"))) if "scope" in submission else 0
+    return zlib.crc32(_canonical((get("type"), get("revision"), get("partial", False), get("source"))))
+
+
+def led_to(submission: Mapping[str, Any], commit: CommitMessage) -> bool:
+    """Whether the submission agrees with everything that the commit shows of its own."""
+    if submission.get("expectedRevision") != commit.get("expectedRevision"):
+        return False
+    return "commands" not in submission or (
+        submission.get("label") == commit.get("label")
+        and _canonical(stamped(submission["commands"], commit["author"])) == _canonical(commit["commands"])
+    )

@@ -9,6 +9,7 @@ import orjson
 from pydantic import Field, TypeAdapter, ValidationError
 
 from canvasbus.core.errors import InvalidError
+from canvasbus.core.log import Batch
 from canvasbus.core.messages import ClientMessage, Message
 from canvasbus.core.submissions import CommitMessage
 from canvasbus.core.values import MAX_DEPTH, Name, validate
@@ -46,8 +47,12 @@ class Codec:
         """A frame of messages that are already encoded."""
         raise NotImplementedError
 
-    def encode_batch(self, commits: Sequence[CommitMessage], batch_hash: int, also: Sequence[Message] = ()) -> bytes:
+    def encode_batch(self, commits: Sequence[CommitMessage], batch: Batch) -> bytes:
         """One batch of commits. The last carries the hash that completes a client's position."""
+        raise NotImplementedError
+
+    def concatenate(self, frames: Sequence[bytes]) -> bytes:
+        """One frame with the messages of several, none of them empty."""
         raise NotImplementedError
 
     def parse(self, frame: bytes) -> Sequence[ClientMessage | Malformed]:
@@ -87,8 +92,12 @@ class JsonCodec(Codec):
     def join(self, encoded: Sequence[bytes]) -> bytes:
         return b"[" + b",".join(encoded) + b"]"
 
-    def encode_batch(self, commits: Sequence[CommitMessage], batch_hash: int, also: Sequence[Message] = ()) -> bytes:
-        return orjson.dumps([*commits[:-1], {**commits[-1], "hash": batch_hash}, *also])
+    def encode_batch(self, commits: Sequence[CommitMessage], batch: Batch) -> bytes:
+        # The log already holds these commits as JSON, ending in `}]`.
+        return b'%b,"hash":%d}]' % (batch.data[: batch.data.index(b"\n") - 2], batch.hash)
+
+    def concatenate(self, frames: Sequence[bytes]) -> bytes:
+        return self.join([frame[1:-1] for frame in frames])
 
     def _validate(self, frame: bytes) -> list[ClientMessage]:
         messages: list[ClientMessage] = _FRAME.validator.validate_json(frame)
@@ -113,11 +122,14 @@ class MsgpackCodec(Codec):
     def join(self, encoded: Sequence[bytes]) -> bytes:
         return b"".join((self._packer.pack_array_header(len(encoded)), *encoded))
 
-    def encode_batch(self, commits: Sequence[CommitMessage], batch_hash: int, also: Sequence[Message] = ()) -> bytes:
+    def encode_batch(self, commits: Sequence[CommitMessage], batch: Batch) -> bytes:
         items: list[Any] = [*map(_compact, commits)]
         last = items[-1]
-        items[-1] = (*last, batch_hash) if type(last) is tuple else {**last, "hash": batch_hash}
-        return self.encode([*items, *also])
+        items[-1] = (*last, batch.hash) if type(last) is tuple else {**last, "hash": batch.hash}
+        return self.encode(items)
+
+    def concatenate(self, frames: Sequence[bytes]) -> bytes:
+        return self.encode([item for frame in frames for item in msgpack.unpackb(frame)])
 
     def _validate(self, frame: bytes) -> list[ClientMessage]:
         messages: list[ClientMessage] = _FRAME.validator.validate_python(msgpack.unpackb(frame))

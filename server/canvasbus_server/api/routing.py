@@ -9,11 +9,12 @@ from typing import Any, TypeVar, get_type_hints
 
 import orjson
 from pydantic import TypeAdapter
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from canvasbus.core.errors import CanvasbusError, InvalidError, RateLimitedError, TooLargeError
+from canvasbus.core.errors import CanvasbusError, InvalidError, NotFoundError, RateLimitedError, TooLargeError
 from canvasbus.core.rate import RateLimit
 from canvasbus.core.rights import Principal
 from canvasbus.core.values import MAX_DEPTH, validate
@@ -62,6 +63,8 @@ class Operation:
     handler: Callable[..., Awaitable[Any]]
     #: Merged over the generated OpenAPI operation, for what the annotations cannot say.
     openapi: dict[str, Any]
+    #: None takes the limit from the settings.
+    max_body_bytes: int | None
 
     @cached_property
     def hints(self) -> dict[str, Any]:
@@ -76,16 +79,18 @@ class Operation:
         if "query" in self.inputs:
             arguments["query"] = validate(self.inputs["query"], dict(call.request.query_params))
         if "body" in self.inputs:
-            body = await call.read_body(call.hub.services.settings.max_body_bytes)
+            body = await call.read_body(self.max_body_bytes or call.hub.services.settings.max_body_bytes)
             arguments["body"] = validate(self.inputs["body"], _parse_json(body or b"{}"))
         result = await self.handler(call, **arguments)
         return result if isinstance(result, Response) else json_response(result)
 
 
 class Api(list[Operation]):
-    def route(self, method: str, path: str, **openapi: Any) -> Callable[[Handler], Handler]:
+    def route(
+        self, method: str, path: str, *, max_body_bytes: int | None = None, **openapi: Any
+    ) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
-            self.append(Operation(method, path, handler, openapi))
+            self.append(Operation(method, path, handler, openapi, max_body_bytes))
             return handler
 
         return register
@@ -148,6 +153,15 @@ def error_response(error: CanvasbusError) -> Response:
         response.headers["retry-after"] = str(math.ceil(error.retry_after))
     elif error.status == 401:
         response.headers["www-authenticate"] = "Bearer"
+    return response
+
+
+async def answer_unrouted(request: Request, error: Exception) -> Response:
+    """Starlette's own 404 and 405, in the form of every other error."""
+    assert isinstance(error, HTTPException)
+    refusal = NotFoundError("there is no such route") if error.status_code == 404 else InvalidError(error.detail)
+    response = json_response(refusal.to_wire(), error.status_code)
+    response.headers.update(error.headers or {})
     return response
 
 

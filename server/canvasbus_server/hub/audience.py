@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from canvasbus.core.errors import CanvasbusError
+from canvasbus.core.log import Batch
 from canvasbus.core.messages import Close, Message
 from canvasbus.core.rights import Principal
 from canvasbus.core.submissions import CommitMessage
@@ -48,16 +49,16 @@ class Audience:
     def send_batch(
         self,
         commits: Sequence[CommitMessage],
-        batch_hash: int,
+        batch: Batch,
         notices: Mapping[Member, list[Message]] | None,
     ) -> None:
         """A member with notices gets them in the same frame as the commits that caused them."""
         for codec, outboxes in self.by_codec.items():
-            frame = codec.encode_batch(commits, batch_hash)
+            frame = codec.encode_batch(commits, batch)
             if notices:
                 for outbox, member in outboxes.items():
                     also = notices.get(member)
-                    outbox.send(codec.encode_batch(commits, batch_hash, also) if also else frame)
+                    outbox.send(codec.concatenate((frame, codec.encode(also))) if also else frame)
             else:
                 for outbox in outboxes:
                     outbox.send(frame)

@@ -27,7 +27,7 @@ from canvasbus_server.hub.committer import Committer
 from canvasbus_server.hub.room import Room
 from canvasbus_server.hub.services import Services
 from canvasbus_server.hub.upkeep import Upkeep
-from canvasbus_server.store.contract import SERVER
+from canvasbus_server.store.contract import SERVER, StoredDocument
 
 if TYPE_CHECKING:
     from canvasbus_server.hub.session import Session
@@ -107,11 +107,24 @@ class Hub:
         await self.start()
         if not await self.store.delete(doc):
             raise no_such_document(doc)
+        await self._close_room(doc, no_such_document(doc), Close.NOT_FOUND)
+        self.services.audit.record("delete", doc, principal.user)
+
+    async def install(self, doc: str, stored: StoredDocument, principal: Principal, *, replace: bool) -> bool:
+        """Put a backed-up document in place. Returns False if there is one that is not to be replaced."""
+        self.check_access(doc, principal)
+        principal.require("admin", to="restore a backup")
+        await self.start()
+        if installed := await self.store.install(doc, stored, replace=replace):
+            await self._close_room(doc, OutOfStepError(), Close.RELOADING)
+            self.services.audit.record("install", doc, principal.user)
+        return installed
+
+    async def _close_room(self, doc: str, error: CanvasbusError, code: Close) -> None:
         if loading := self._loading.get(doc):
             await asyncio.shield(loading)
         if room := self.rooms.get(doc):
-            room.close(no_such_document(doc), Close.NOT_FOUND)
-        self.services.audit.record("delete", doc, principal.user)
+            room.close(error, code)
 
     async def read(self, doc: str, principal: Principal = LOCAL_USER) -> Room:
         """The document's room, holding everything that any node has acknowledged."""

@@ -9,7 +9,6 @@ from canvasbus.core.log import Batch, NeedsRecall, Position
 from canvasbus.core.messages import Message, WirePosition
 from canvasbus.core.nodes import Node
 from canvasbus.core.rights import Principal
-from canvasbus.core.submissions import CommitMessage
 from canvasbus.core.wire import Codec
 from canvasbus_server.hub.audience import Member
 from canvasbus_server.hub.presence import peer_of
@@ -43,6 +42,7 @@ class Opening:
             "reset": self.was_reset,
             "you": {**peer_of(member), "proposeOnly": member.principal.propose_only},
             "expiresIn": seconds_left(member.principal),
+            "agentPolicy": services.wire_policy,
             "limits": {
                 "frameBytes": settings.max_frame_bytes,
                 "presenceBytes": settings.max_presence_bytes,
@@ -98,11 +98,11 @@ def _snapshot_frames(nodes: Sequence[Node], is_last: bool, codec: Codec) -> Iter
 
 
 def _missed_frames(batches: Sequence[Batch], codec: Codec) -> Iterator[bytes]:
-    commits: list[CommitMessage] = []
+    frames: list[bytes] = []
     size = 0
     for batch in batches:
-        commits += (commit for commit, _, _ in batch.entries())
+        frames.append(codec.encode_batch([commit for commit, _, _ in batch.entries()], batch))
         size += len(batch.data)
         if size >= _CHUNK_BYTES or batch is batches[-1]:
-            yield codec.encode_batch(commits, batch.hash)
-            commits, size = [], 0
+            yield codec.concatenate(frames)
+            frames, size = [], 0

@@ -161,7 +161,7 @@ class Room:
     def _broadcast(self, entries: list[Entry], batch: Batch) -> None:
         commits = [entry[0] for entry in entries]
         notices = self.watches.check(entries) if self.watches.open else None
-        self.audience.send_batch(commits, batch.hash, notices)
+        self.audience.send_batch(commits, batch, notices)
         for observer in self.observers:
             observer(commits)
 

@@ -22,6 +22,7 @@ logger = logging.getLogger("canvasbus.hub")
 class Services:
     def __init__(self, settings: Settings, policy: Policy, hooks: Hooks, store: Store) -> None:
         self.settings, self.policy, self.hooks, self.store = settings, policy, hooks, store
+        self.wire_policy = policy.to_wire()
         self.metrics = Metrics()
         self.audit = Audit(settings.audit_log)
         self.revocations = Revocations(store)

@@ -43,6 +43,15 @@ class Page(NamedTuple):
     batches: list[Batch]
 
 
+class StoredDocument(NamedTuple):
+    """All that a store holds of one document. The batches, if any, pass through the snapshot's position."""
+
+    snapshot: Snapshot
+    batches: Sequence[Batch]
+    #: Kind, name and data.
+    blobs: Sequence[tuple[str, str, bytes]]
+
+
 class Follower(Protocol):
     """Hears what other nodes do. A call may be lost or repeated; `on_change` follows any loss of a batch."""
 
@@ -76,6 +85,10 @@ class Store(ABC):
     @abstractmethod
     async def create(self, doc: str, snapshot: Snapshot) -> bool:
         """Start a log at the snapshot's position. False, and no change, if the document exists."""
+
+    async def install(self, doc: str, stored: StoredDocument, *, replace: bool) -> bool:
+        """Put a whole document in place in one step. False, and no change, if it exists and is not to be replaced."""
+        raise NotImplementedError
 
     @abstractmethod
     async def delete(self, doc: str) -> bool:

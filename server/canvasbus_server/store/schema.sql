@@ -13,24 +13,18 @@ CREATE TABLE IF NOT EXISTS snapshot_parts (
     PRIMARY KEY (doc, part)
 );
 
--- New batches land here, with no index, so that one append for hundreds of documents dirties a few
--- neighbouring pages instead of one for each. They move to `log` in bulk before anything reads it.
+-- One row for each group commit: a MessagePack map from document to batch.
 CREATE TABLE IF NOT EXISTS journal (
-    doc TEXT NOT NULL,
-    after INTEGER NOT NULL,
-    last INTEGER NOT NULL,
-    parent INTEGER NOT NULL,
-    hash INTEGER NOT NULL,
-    data BLOB NOT NULL
+    sequence INTEGER PRIMARY KEY,
+    batches BLOB NOT NULL
 );
 
-CREATE TABLE IF NOT EXISTS log (
+-- Runs of one document's batches, as a MessagePack list, with the position at their end.
+CREATE TABLE IF NOT EXISTS segments (
     doc TEXT NOT NULL,
-    after INTEGER NOT NULL,
     last INTEGER NOT NULL,
-    parent INTEGER NOT NULL,
     hash INTEGER NOT NULL,
-    data BLOB NOT NULL,
+    batches BLOB NOT NULL,
     PRIMARY KEY (doc, last)
 );
 
