@@ -6,17 +6,20 @@ from itertools import chain
 from typing import Any, NotRequired
 
 import orjson
+from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from canvasbus.agent.spatial import SpatialIndex
 from canvasbus.core.errors import InvalidError
 from canvasbus.core.nodes import Bounds, Node, enclose, footprint
 from canvasbus.core.policy import Policy
-from canvasbus.core.submissions import Scope
+from canvasbus.core.submissions import Region, Scope
+from canvasbus.core.values import validate
 
 MAXIMUM_NODES = 100
 MAXIMUM_BYTES = 64 * 1024
 DEFAULT_POLICY = Policy()
+_REGION: TypeAdapter[dict[str, Bounds]] = TypeAdapter(dict[str, Region], config={"defer_build": True})
 _EVERYWHERE: Bounds = {"minX": -1e30, "minY": -1e30, "maxX": 1e30, "maxY": 1e30}
 
 
@@ -58,19 +61,21 @@ class AgentContext:
         }
 
 
+def shown_payload(node: Node, policy: Policy) -> Mapping[str, Any]:
+    if policy.compact_payload:
+        return policy.compact_payload(node)
+    return {key: value for key, value in node["payload"].items() if key in policy.payload_keys}
+
+
 def compact_node_for_remote_agent(node: Node, policy: Policy = DEFAULT_POLICY) -> CompactNode:
     """A copy with the geometry, and the part of the payload that the policy lets out."""
-    if policy.compact_payload:
-        payload = dict(policy.compact_payload(node))
-    else:
-        payload = {key: value for key, value in node["payload"].items() if key in policy.payload_keys}
     compact = CompactNode(
         id=node["id"],
         kind=node["kind"],
         bounds=node["bounds"],
         rotation=node["rotation"],
         zIndex=node["zIndex"],
-        payload=payload,
+        payload=dict(shown_payload(node, policy)),
     )
     if "protected" in node:
         compact["protected"] = True
@@ -100,6 +105,8 @@ def build_agent_context(
     """
     if maximum_nodes < 1 or maximum_bytes < 1:
         raise InvalidError("must be at least 1", path="maximumNodes" if maximum_nodes < 1 else "maximumBytes")
+    if region is not None:
+        region = validate(_REGION, {"region": region})["region"]
     selected, visible, recent = dict.fromkeys(selected_ids), list(visible_ids), list(recent_ids)
     relied_on: list[str] = []
     if area_only and region is None:
@@ -125,7 +132,7 @@ def build_agent_context(
         truncated=is_cut or len(shown) < len(known),
         scope=scope,
         selected_ids=tuple(node["id"] for node in shown if node["id"] in selected),
-        region=region and region.copy(),
+        region=region,
     )
 
 

@@ -1,12 +1,16 @@
 """The seam between canvasbus and whatever does the thinking."""
 
+import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
+import anyio
+
 from canvasbus.agent.context import AgentContext
 from canvasbus.agent.tools import Tools
 from canvasbus.core.commands import Command
+from canvasbus.core.errors import CanvasbusError, ProviderError
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,3 +35,19 @@ class PlannerPort(Protocol):
 
         Raise ProviderError when the model cannot be reached, and InvalidError when its reply is of no use.
         """
+
+
+async def ask_planner(planner: PlannerPort | PlanFunction, prompt: str, context: AgentContext, tools: Tools) -> Reply:
+    """The planner's own exception is only the cause of a ProviderError, since its text may hold a key."""
+    plan: Callable[..., Any] = planner.plan if hasattr(planner, "plan") else planner
+    reply: Reply | Awaitable[Reply]
+    try:
+        if inspect.iscoroutinefunction(plan):
+            reply = plan(prompt, context, tools)
+        else:
+            reply = await anyio.to_thread.run_sync(plan, prompt, context, tools, abandon_on_cancel=True)
+        return await reply if inspect.isawaitable(reply) else reply
+    except CanvasbusError:
+        raise
+    except Exception as error:
+        raise ProviderError(f"the planner raised {type(error).__name__}") from error

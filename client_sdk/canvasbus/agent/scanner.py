@@ -32,7 +32,7 @@ class _Broken(NamedTuple):
         return InvalidError(self.message, path="content", cause=self.cause)
 
 
-_CUT_SHORT = _Broken("cut_short", "the reply was cut short, and half a plan is never applied", is_fatal=True)
+CUT_SHORT = _Broken("cut_short", "the reply was cut short, and half a plan is never applied", is_fatal=True)
 
 
 def find_objects(text: str) -> tuple[list[dict[str, Any]], InvalidError | None]:
@@ -47,7 +47,7 @@ def find_objects(text: str) -> tuple[list[dict[str, Any]], InvalidError | None]:
         start, at = landmark.span()
         if landmark["opening"]:
             if not (closing := _CLOSING.search(text, at)):
-                raise _CUT_SHORT.error()
+                raise CUT_SHORT.error()
             at = closing.end()
         elif not landmark["object"]:
             objects, faults = [], []  # A closing tag alone: all before it was reasoning.
@@ -92,7 +92,7 @@ def _read_object(text: str, start: int) -> tuple[dict[str, Any] | _Broken, int]:
                 reason = error.msg if isinstance(error, json.JSONDecodeError) else str(error)
                 return _syntax_fault(f"{reason}, in the object at character {start}", text, start, at), at
     if _LAST_GASP.match(text, at):
-        return _CUT_SHORT, len(text)
+        return CUT_SHORT, len(text)
     return _syntax_fault(f"unexpected text at character {at}", text, start, at), at
 
 

@@ -1,0 +1,1 @@
+"""`canvasbus demo`: a board, a rule-based agent and two scripted people."""
