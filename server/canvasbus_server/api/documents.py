@@ -8,7 +8,7 @@ from pydantic import Field, with_config
 from starlette.responses import Response
 from typing_extensions import TypedDict
 
-from canvasbus.core.nodes import Node
+from canvasbus.client.replies import DocumentInfo, DocumentList, DocumentState
 from canvasbus.core.rights import Principal
 from canvasbus.core.submissions import CommitMessage, Submission
 from canvasbus_server.api.bulk import streamed_json
@@ -19,21 +19,6 @@ from canvasbus_server.store.contract import Store
 
 api = Api()
 _IDS_PER_READ = 500
-
-
-class DocumentInfo(TypedDict):
-    id: str
-    revision: int
-
-
-class DocumentList(TypedDict):
-    docs: list[DocumentInfo]
-    more: bool
-
-
-class DocumentState(TypedDict):
-    revision: int
-    nodes: list[Node]
 
 
 @with_config(QUERY)

@@ -7,15 +7,16 @@ from pydantic import Field, with_config
 from starlette.responses import Response
 from typing_extensions import TypedDict
 
+from canvasbus.client.replies import Format, Imported
 from canvasbus.core.values import Name, Text
 from canvasbus_server.api import assets
 from canvasbus_server.api.bulk import NODE_BYTES, aside, streamed_json
-from canvasbus_server.api.importing import FILE_FIELDS, Imported, check_may_import, import_file
+from canvasbus_server.api.importing import FILE_FIELDS, check_may_import, import_file
 from canvasbus_server.api.openapi import raw_content
 from canvasbus_server.api.queries import QUERY
 from canvasbus_server.api.routing import Api, Call
 from canvasbus_server.formats import write_board
-from canvasbus_server.formats.board import Board, Format
+from canvasbus_server.formats.board import Board
 
 api = Api(assets.api)
 _SUFFIXES = {"json": "json", "excalidraw": "excalidraw", "jsoncanvas": "canvas"}

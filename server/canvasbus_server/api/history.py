@@ -9,7 +9,7 @@ from pydantic import Field, with_config
 from starlette.responses import Response
 from typing_extensions import TypedDict
 
-from canvasbus.core.commands import Command
+from canvasbus.client.replies import Feed
 from canvasbus.core.errors import InvalidError
 from canvasbus.core.submissions import Action, CommitMessage, Restore, Reversal
 from canvasbus.core.values import STRICT, Count
@@ -30,31 +30,6 @@ class FeedQuery(TypedDict, total=False):
     order: Annotated[Literal["oldest", "newest"], Field(description="Which end comes first; `oldest` by default.")]
     limit: Limit
     commands: Annotated[bool, Field(description="If false, each commit has `commandCount` instead.")]
-
-
-class ListedCommit(TypedDict):
-    type: Literal["commit"]
-    revision: int
-    time: int
-    author: str
-    actionId: str
-    commands: NotRequired[list[Command]]
-    commandCount: NotRequired[int]
-    label: NotRequired[str]
-    expectedRevision: NotRequired[int]
-    agent: NotRequired[bool]
-    requestedBy: NotRequired[str]
-    undoes: NotRequired[int]
-
-
-class Feed(TypedDict):
-    """`oldest` is the first commit that is kept. `history` changes when revisions come to mean something else."""
-
-    commits: list[ListedCommit]
-    revision: int
-    oldest: int
-    more: bool
-    history: str
 
 
 @with_config(STRICT)

@@ -8,8 +8,8 @@ from functools import partial
 
 import orjson
 from pydantic import TypeAdapter
-from typing_extensions import TypedDict
 
+from canvasbus.client.replies import Imported
 from canvasbus.core.commands import Command, Effects
 from canvasbus.core.errors import CanvasbusError, InvalidError, NotFoundError, TooLargeError
 from canvasbus.core.nodes import Node, stamp
@@ -22,7 +22,7 @@ from canvasbus_server.api.assets import ASSET, check_assets_fit, store_assets
 from canvasbus_server.api.bulk import NODE_BYTES, aside, exclusively
 from canvasbus_server.api.past import nodes_at
 from canvasbus_server.formats import read_board
-from canvasbus_server.formats.board import Board, Format, Json, check
+from canvasbus_server.formats.board import Board, Json, check
 from canvasbus_server.formats.renaming import fit_beside
 from canvasbus_server.hub.hub import Hub
 
@@ -32,14 +32,6 @@ _FIELDS = TypeAdapter(JsonObject)
 _NAMES = {"json": "canvasbus JSON", "excalidraw": "Excalidraw", "jsoncanvas": "JSON Canvas"}
 _NODES_PER_TURN = 500
 _ATTEMPTS = 5
-
-
-class Imported(TypedDict):
-    revision: int
-    format: Format
-    nodeCount: int
-    #: The new id of each node whose own was taken.
-    renamed: dict[str, str]
 
 
 def check_may_import(principal: Principal) -> None:

@@ -28,10 +28,12 @@ async def extent_of(store: Store, doc: str) -> tuple[int, Position]:
     return (page.batches[0].after if page.batches else page.head.revision) + 1, page.head
 
 
-async def batches_between(store: Store, doc: str, history: str, after: int, last: int) -> AsyncGenerator[Batch, None]:
+async def batches_between(
+    store: Store, doc: str, history: str, after: int, last: int, page_bytes: int = _PAGE_BYTES
+) -> AsyncGenerator[Batch, None]:
     """The batches that hold the commits after `after`, up to `last`. Raises TrimmedError at a gap."""
     while after < last:
-        if (page := await store.read(doc, after, _PAGE_BYTES)) is None:
+        if (page := await store.read(doc, after, page_bytes)) is None:
             raise no_such_document(doc)
         if page.head.history != history or page.head.revision < last:
             raise OutOfStepError
@@ -44,8 +46,7 @@ async def batches_between(store: Store, doc: str, history: str, after: int, last
 
 
 def entries_of(batch: Batch, after: int, last: int) -> list[Entry]:
-    entries: list[Entry] = decode(batch.data)
-    return entries[max(0, after - batch.after) : last - batch.after]
+    return batch.entries(decode)[max(0, after - batch.after) : last - batch.after]
 
 
 async def nodes_at(hub: Hub, room: Room, revision: int) -> dict[str, Node]:

@@ -9,6 +9,7 @@ from pydantic import Field, with_config
 from starlette.responses import Response
 from typing_extensions import TypedDict
 
+from canvasbus.client.replies import Version
 from canvasbus.core.document import FORMAT_VERSION
 from canvasbus.core.errors import ForbiddenError, InvalidError, NotFoundError, StorageError, TooLargeError
 from canvasbus.core.nodes import Node
@@ -25,13 +26,6 @@ VERSION = "version"
 # A name is part of a URL, where dots alone mean a folder and a line break ends the match.
 VersionName = Annotated[str, Field(max_length=120, pattern=r"^[^\x00-\x1f]*[^\x00-\x1f./ ][^\x00-\x1f]*$")]
 _PACKING = 8  # About how much smaller nodes are once compressed.
-
-
-class Version(TypedDict):
-    name: str
-    revision: int
-    author: str
-    time: int
 
 
 class VersionState(Version):

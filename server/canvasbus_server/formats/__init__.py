@@ -3,10 +3,11 @@
 import json
 from typing import Any
 
+from canvasbus.client.replies import Format
 from canvasbus.core.errors import InvalidError
 from canvasbus.core.values import MAX_DEPTH
 from canvasbus_server.formats import excalidraw, jsoncanvas, native
-from canvasbus_server.formats.board import Board, Format, Json
+from canvasbus_server.formats.board import Board, Json
 
 _MODULES = {"json": native, "excalidraw": excalidraw, "jsoncanvas": jsoncanvas}
 _EXPECTED = "expected an Excalidraw, JSON Canvas or canvasbus JSON file"

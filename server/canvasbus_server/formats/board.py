@@ -8,11 +8,11 @@ from pydantic import ConfigDict, GetPydanticSchema, OnErrorOmit, TypeAdapter, wi
 from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
+from canvasbus.client.replies import Format
 from canvasbus.core.errors import InvalidError
 from canvasbus.core.nodes import Bounds, NewNode, Node, stamp
 from canvasbus.core.values import validate
 
-Format = Literal["json", "excalidraw", "jsoncanvas"]
 Json = dict[str, Any]
 T = TypeVar("T")
 
@@ -72,7 +72,9 @@ class Source(Kept, total=False):
     bound: list[str]
 
 
-_Text, _Number, _Pair = OnErrorOmit[str], OnErrorOmit[Numeric], OnErrorOmit[tuple[Numeric, Numeric]]
+_Text = OnErrorOmit[str]
+_Number = OnErrorOmit[Numeric]
+_Pair = OnErrorOmit[tuple[Numeric, Numeric]]
 _Ends = TypedDict("_Ends", {"from": _Text, "to": _Text}, total=False)
 
 
@@ -106,11 +108,12 @@ class _Style(_Ends, total=False):
     source: OnErrorOmit[Source]
 
 
-_STYLE: TypeAdapter[Json] = TypeAdapter(_Style)
+_STYLE: TypeAdapter[Any] = TypeAdapter(_Style)
 
 
 def style_of(payload: Mapping[str, Any]) -> Json:
-    return _STYLE.validate_python(payload)
+    style: Json = _STYLE.validate_python(payload)
+    return style
 
 
 class Shape(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from html import escape
-from typing import Required
+from typing import Any, Required
 
 from pydantic import TypeAdapter, with_config
 from typing_extensions import TypedDict
@@ -54,8 +54,8 @@ class _Edge(_Item, total=False):
     toNode: Required[str]
 
 
-_NODE: TypeAdapter[Json] = TypeAdapter(_Node)
-_EDGE: TypeAdapter[Json] = TypeAdapter(_Edge)
+_NODE: TypeAdapter[Any] = TypeAdapter(_Node)
+_EDGE: TypeAdapter[Any] = TypeAdapter(_Edge)
 _DEFAULT_SIZE = 250, 60
 _CONTENT = ("type", "text", "label", "file", "url")
 _NODE_FIELDS = dict.fromkeys(("label", "file", "link", "asset"), _CONTENT) | {"fill": ["color"], "stroke": ["color"]}
@@ -161,7 +161,7 @@ def _export_node(shape: Shape, shapes: Mapping[str, Shape], assets: Mapping[str,
     written = _write_node(shape, shapes, assets)
     if not (source := shape.source("jsoncanvas")).keys() - {"format"}:
         return written
-    item = original_of(written, source, _NODE) | {"id": shape.id}
+    item: Json = original_of(written, source, _NODE) | {"id": shape.id}
     (kind, style), bounds = _read_content(item, {}), _read_bounds(item)
     rewrite_changed(item, written, style, shape.style, _NODE_FIELDS)
     if kind != shape.kind:

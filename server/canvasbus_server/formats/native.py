@@ -5,9 +5,10 @@ from typing import Any, NotRequired
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
+from canvasbus.client.replies import Format
 from canvasbus.core.errors import InvalidError
 from canvasbus.core.values import JsonObject, format_path
-from canvasbus_server.formats.board import Board, Format, Json, Numeric, check, checked_node, items_of
+from canvasbus_server.formats.board import Board, Json, Numeric, check, checked_node, items_of
 from canvasbus_server.formats.images import asset_id, from_data_url, to_data_url
 
 TYPE = "canvasbus"

@@ -1,4 +1,4 @@
-"""Limits on imported files, images and named versions."""
+"""Limits on imported files, images, named versions and backups."""
 
 from pydantic import BaseModel, PositiveInt
 
@@ -9,4 +9,5 @@ class FileSettings(BaseModel):
     max_import_bytes: PositiveInt = 256 * MIB
     max_asset_bytes: PositiveInt = 16 * MIB
     max_document_asset_bytes: PositiveInt = 512 * MIB
+    max_restore_bytes: PositiveInt = 16 * 1024 * MIB
     max_versions: PositiveInt = 200

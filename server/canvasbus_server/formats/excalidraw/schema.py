@@ -64,7 +64,7 @@ class _Element(TypedDict, total=False):
     pressures: list[_Carried] | None
 
 
-ELEMENT: TypeAdapter[Json] = TypeAdapter(_Element)
+ELEMENT: TypeAdapter[Any] = TypeAdapter(_Element)
 INK = "#1e1e1e"
 #: The types that Excalidraw binds text to.
 CONTAINERS = ("rectangle", "ellipse", "diamond", "arrow")
