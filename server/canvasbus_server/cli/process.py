@@ -1,33 +1,56 @@
-"""A server as a process of its own: logging, limits, the garbage collector and signals."""
+"""A program as a process of its own: its event loop, logging, signals and limits."""
 
 import asyncio
-import gc
 import logging
 import signal
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
-import uvicorn
+from canvasbus_server.cli.logs import LogFormatter, configure_logging
 
-from canvasbus_server.app import create_app
-from canvasbus_server.running import serving
-from canvasbus_server.settings import Settings
-
-logger = logging.getLogger("canvasbus.server")
-
-
-def run_server(settings: Settings) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s %(message)s")
-    logging.getLogger("canvasbus").setLevel(logging.INFO)
-    with asyncio.Runner(loop_factory=uvicorn.Config("").get_loop_factory()) as runner:
-        runner.run(_serve(settings))
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_MOST_OPEN_FILES = 1_048_576
 
 
-async def _serve(settings: Settings) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with serving(create_app(settings)) as url:
-        # Nodes and commits hold no cycles, so frequent collection would only walk them again and again.
-        gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
-        logger.info("listening on %s", url)
-        await stop.wait()
+def run_until_stopped(
+    main: Callable[[], Awaitable[None]], *, level: int | str = logging.INFO, formatter: LogFormatter | None = None
+) -> bool:
+    """Run `main`, which each SIGINT or SIGTERM cancels. Returns whether it finished by itself."""
+    configure_logging(level, formatter or LogFormatter(as_json=False))
+
+    async def supervise() -> bool:
+        task, loop = asyncio.ensure_future(main()), asyncio.get_running_loop()
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
+        await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()
+        return not task.cancelled()
+
+    handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
+    try:
+        with asyncio.Runner(loop_factory=_new_loop) as runner:
+            return runner.run(supervise())
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
+
+
+def allow_many_sockets() -> None:
+    """The usual soft limit of 1,024 open files would stop a hub at about that many clients."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = _MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -36,6 +36,7 @@ class Script:
 APPEND = Script("append", takes_deadline=True)
 CHECK = Script("append", takes_deadline=True, runs_when_full=True)
 CREATE = Script("create")
+INSTALL = Script("install", runs_when_full=True)
 READ = Script("read", runs_when_full=True)
 COMPACT = Script("compact", runs_when_full=True)
 PUT_BLOB = Script("put_blob")

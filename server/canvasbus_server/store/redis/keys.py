@@ -34,6 +34,10 @@ class Keys:
         return f"{self._prefix}:slots:{pool}".encode()
 
 
+def blob_field(kind: str, name: str) -> str:
+    return f"{kind}\0{name}"
+
+
 def format_head(position: Position) -> str:
     return f"{position.history}:{position.revision}:{position.hash}"
 

@@ -3,9 +3,9 @@
 import asyncio
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import hiredis
 from redis.asyncio.connection import AbstractConnection
@@ -18,6 +18,7 @@ from canvasbus_server.store.redis.calls import MARK, Call, Word
 _MAX_CONNECTIONS = 16
 _PROBE_PAUSE_SECONDS = 0.05
 Command = tuple[Word, ...]
+_pack = cast(Callable[[Command], bytes], hiredis.pack_command)
 
 
 class UnansweredError(StorageError):
@@ -98,7 +99,7 @@ class Shard:
             async with asyncio.timeout(self._timeout):
                 await _make_ready(connection)
                 failure = UnansweredError
-                await connection.send_packed_command(b"".join(map(hiredis.pack_command, commands)), False)
+                await connection.send_packed_command(b"".join(map(_pack, commands)), False)
                 replies = [await _reply(connection) for _ in commands]
             is_reusable = not self._is_closed
             return replies

@@ -3,20 +3,21 @@
 import asyncio
 import logging
 import math
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 
 from redis.exceptions import RedisError
 
 from canvasbus.core.document import FORMAT_VERSION, Snapshot
 from canvasbus.core.errors import NotFoundError, StorageError
 from canvasbus_server.settings.redis import RedisSettings
-from canvasbus_server.store.contract import SERVER, Append, Follower, Outcome, Page, Store
+from canvasbus_server.store.contract import SERVER, Append, Follower, Outcome, Page, Store, StoredDocument
+from canvasbus_server.store.redis import drafts
 from canvasbus_server.store.redis.address import parse_address
 from canvasbus_server.store.redis.appender import Appender
 from canvasbus_server.store.redis.calls import CLAIM_SLOT, COMPACT, CREATE, LIST_BLOBS, PUT_BLOB, READ, command
 from canvasbus_server.store.redis.fitness import check_fitness
-from canvasbus_server.store.redis.keys import Keys, format_head, parse_batch, parse_head
+from canvasbus_server.store.redis.keys import Keys, blob_field, format_head, parse_batch, parse_head
 from canvasbus_server.store.redis.peers import ROLL_CALL_SECONDS, Peers
 from canvasbus_server.store.redis.router import Router
 from canvasbus_server.store.redis.topology import Topology
@@ -79,15 +80,32 @@ class RedisStore(Store):
         return self._peers.mailbox.is_connected
 
     async def create(self, doc: str, snapshot: Snapshot) -> bool:
-        keys, listed = self._keys.of(doc), command("ZADD", self._keys.index, 0, doc)
+        keys = self._keys.of(doc)
         if await self._router.one(command("EXISTS", keys.head)):
             return False
-        # In a Cluster the index is on another shard. Listed before, a document outlives a crash between the
-        # two; listed after, it outlives a delete of its namesake. A name with no document is passed over.
+        async with self._listing(doc):
+            call = CREATE(keys, format_head(snapshot.position), *snapshot.parts)
+            return bool(await self._router.one(call, confirmed=True))
+
+    async def install(self, doc: str, stored: StoredDocument, *, replace: bool) -> bool:
+        keys = self._keys.of(doc)
+        if not replace and await self._router.one(command("EXISTS", keys.head)):
+            return False
+        async with self._listing(doc):
+            is_installed = await drafts.install(self._router, keys, stored, replace=replace)
+            self._peers.send_change(doc)
+            return is_installed
+
+    @asynccontextmanager
+    async def _listing(self, doc: str) -> AsyncIterator[None]:
+        """In a Cluster the index is on another shard, so it is written apart, and may name a document that is gone.
+
+        Listing before the write survives a crash between the two, and listing after it survives a racing delete.
+        """
+        listed = command("ZADD", self._keys.index, 0, doc)
         await self._router.one(listed, confirmed=True)
-        created = await self._router.one(CREATE(keys, format_head(snapshot.position), *snapshot.parts), confirmed=True)
+        yield
         await self._router.one(listed)
-        return bool(created)
 
     async def delete(self, doc: str) -> bool:
         keys = self._keys.of(doc)
@@ -139,22 +157,22 @@ class RedisStore(Store):
         await self._router.one(call)
 
     async def put_blob(self, doc: str, kind: str, name: str, data: bytes) -> None:
-        keys, field = self._keys.of(doc), _field(kind, name)
+        keys, field = self._keys.of(doc), blob_field(kind, name)
         if doc == SERVER:
             await self._router.one(command("HSET", keys.blobs, field, data), confirmed=True)
         elif not await self._router.one(PUT_BLOB((keys.head, keys.blobs), field, data), confirmed=True):
             raise NotFoundError(f"there is no document {doc!r}")
 
     async def get_blob(self, doc: str, kind: str, name: str) -> bytes | None:
-        data: bytes | None = await self._router.one(command("HGET", self._keys.of(doc).blobs, _field(kind, name)))
+        data: bytes | None = await self._router.one(command("HGET", self._keys.of(doc).blobs, blob_field(kind, name)))
         return data
 
     async def list_blobs(self, doc: str, kind: str) -> dict[str, int]:
-        found = await self._router.one(LIST_BLOBS([self._keys.of(doc).blobs], _field(kind, "")))
+        found = await self._router.one(LIST_BLOBS([self._keys.of(doc).blobs], blob_field(kind, "")))
         return {name.decode(): size for name, size in found}
 
     async def delete_blob(self, doc: str, kind: str, name: str) -> bool:
-        call = command("HDEL", self._keys.of(doc).blobs, _field(kind, name))
+        call = command("HDEL", self._keys.of(doc).blobs, blob_field(kind, name))
         return bool(await self._router.one(call, confirmed=True))
 
     async def claim_slot(self, pool: str, holder: str, limit: int, seconds: float) -> float:
@@ -174,10 +192,6 @@ class RedisStore(Store):
 
     def signal(self, doc: str, signal: bytes) -> None:
         self._peers.send_signal(doc, signal)
-
-
-def _field(kind: str, name: str) -> str:
-    return f"{kind}\0{name}"
 
 
 async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:

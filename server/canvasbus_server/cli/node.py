@@ -1,0 +1,62 @@
+"""One hub's life in its process: serving until a signal, then draining."""
+
+import asyncio
+import gc
+import logging
+import socket
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from canvasbus.core.messages import Close
+from canvasbus_server.app import create_app
+from canvasbus_server.cli.logs import LogFormatter, secrets_in
+from canvasbus_server.cli.process import allow_many_sockets, run_until_stopped
+from canvasbus_server.hub.hub import Hub
+from canvasbus_server.running import serving
+from canvasbus_server.settings import Settings
+
+logger = logging.getLogger("canvasbus.server")
+_DRAIN_STEP_SECONDS = 0.05
+
+
+def run_with_logs(main: Callable[[], Awaitable[None]], settings: Settings) -> None:
+    allow_many_sockets()
+    formatter = LogFormatter(as_json=settings.log_format == "json", secrets=secrets_in(settings))
+    run_until_stopped(main, level=settings.log_level.upper(), formatter=formatter)
+
+
+def run_server(settings: Settings) -> None:
+    async def announce(hub: Hub, url: str) -> None:
+        logger.info("listening on %s", url)
+        await asyncio.Event().wait()
+
+    run_with_logs(partial(serve, settings, announce), settings)
+
+
+async def serve(
+    settings: Settings, meanwhile: Callable[[Hub, str], Awaitable[None]], listener: socket.socket | None = None
+) -> None:
+    """Serve until `meanwhile` ends or is cancelled. Cancelling again cuts the draining short."""
+    app = create_app(settings)
+    async with serving(app, listener=listener) as url:
+        # Nodes and commits hold no cycles, so frequent collection would only walk them again and again.
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 100)
+        try:
+            await meanwhile(app.hub, url)
+        finally:
+            await drain(app.hub, settings.drain_seconds)
+
+
+async def drain(hub: Hub, seconds: float) -> None:
+    """Fail the readiness probe and send clients away a few at a time, so that they reach other nodes as a trickle."""
+    hub.is_draining = True
+    sessions, started = list(hub.sessions), time.monotonic()
+    total = len(sessions)
+    logger.info("stopping with %d sockets open", total)
+    while (elapsed := time.monotonic() - started) < seconds:
+        while len(sessions) > total * (1 - elapsed / seconds) + 0.5:
+            if (session := sessions.pop()) in hub.sessions:
+                session.close(Close.RESTARTING)
+        await asyncio.sleep(_DRAIN_STEP_SECONDS)
