@@ -13,7 +13,7 @@ from canvasbus_server.app import CanvasApp
 from canvasbus_server.hub.direct import DirectProtocol
 from canvasbus_server.settings import Settings
 
-_BACKLOG = 4096
+BACKLOG = 4096
 
 
 def uvicorn_config(app: ASGIApp, settings: Settings, *, direct: bool = True) -> uvicorn.Config:
@@ -30,7 +30,7 @@ def uvicorn_config(app: ASGIApp, settings: Settings, *, direct: bool = True) -> 
         log_config=None,
         access_log=False,
         server_header=False,
-        backlog=_BACKLOG,
+        backlog=BACKLOG,
         timeout_graceful_shutdown=10,
     )
 
@@ -38,9 +38,12 @@ def uvicorn_config(app: ASGIApp, settings: Settings, *, direct: bool = True) -> 
 def listen(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=_BACKLOG)
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=BACKLOG)
     except OSError as error:
         raise InvalidError(f"cannot listen on {settings.host} port {settings.port}: {error.strerror}") from None
+    # Accepted sockets inherit this. asyncio would not set it for a socket that it was handed.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def url_of(listener: socket.socket) -> str:
@@ -57,13 +60,15 @@ class _GuestServer(uvicorn.Server):
 
 
 @asynccontextmanager
-async def serving(app: CanvasApp, *, host: ASGIApp | None = None, direct: bool = True) -> AsyncIterator[str]:
+async def serving(
+    app: CanvasApp, *, host: ASGIApp | None = None, direct: bool = True, listener: socket.socket | None = None
+) -> AsyncIterator[str]:
     """Serve on the present event loop for the length of a block, and give the URL.
 
     `host` is an app that has mounted this one. Port 0 in the settings picks a free port.
     """
     settings = app.hub.services.settings
-    with listen(settings) as listener:
+    with listener or listen(settings) as listener:
         async with app.lifespan():
             server = _GuestServer(uvicorn_config(host or app, settings, direct=direct))
             task = asyncio.create_task(server.serve([listener]))

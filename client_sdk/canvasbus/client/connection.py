@@ -10,10 +10,12 @@ from typing import Protocol
 from urllib.parse import quote, urlsplit
 
 import anyio
-from websockets.asyncio.client import ClientConnection, connect
-from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
-from websockets.typing import Subprotocol
+from picows import WSError, WSHandshakeError
+from websockets.exceptions import InvalidURI
+from websockets.proxy import get_proxy
+from websockets.uri import parse_uri
 
+from canvasbus.client.socket import Socket
 from canvasbus.core.errors import CanvasbusError, DisconnectedError, InvalidError, error_from_wire
 from canvasbus.core.messages import Close, Message
 from canvasbus.core.rate import RateLimit
@@ -71,47 +73,48 @@ class Connection:
     def __init__(self, url: str, token: TokenSource, codec: Codec, listener: Listener) -> None:
         self._url, self._token, self.codec, self._listener = url, token, codec, listener
         self.last_error: CanvasbusError | None = None
+        #: The payloads of all frames so far, over every reconnect.
+        self.bytes_sent = self.bytes_received = 0
+        self._loop = asyncio.get_running_loop()
         self._backoff = Backoff()
         self._has_reached_server = False
-        self._socket: ClientConnection | None = None
+        self._socket: Socket | None = None
         self._outgoing: deque[bytes] = deque()
-        self._has_outgoing = asyncio.Event()
-        self._helpers: dict[str, asyncio.Task[None]] = {}
+        self._writing: asyncio.Handle | None = None
+        self._refreshing: asyncio.Task[None] | None = None
+        #: Set by the welcome. Nothing but the hello is sent before it.
+        self._rate: RateLimit | None = None
+        self._frame_bytes = _FRAME_BYTES
 
     def send(self, message: bytes) -> None:
         """Queue an encoded message. It is lost if the connection drops first."""
         self._outgoing.append(message)
-        self._has_outgoing.set()
+        if self._writing is None:
+            self._writing = self._loop.call_soon(self._write)
 
     def drop(self) -> None:
         """Cut the connection as a network fault would. It comes back by itself."""
         if self._socket is not None:
-            self._socket.transport.abort()
+            self._socket.abort()
+
+    def set_reading(self, reading: bool) -> None:
+        """Stop or start reading the present socket, as a stalled client would."""
+        if self._socket is not None:
+            self._socket.set_reading(reading)
 
     async def run(self) -> None:
         """Stay connected until cancelled. Raises a CanvasbusError when coming back would not help."""
         while True:
             try:
                 await self._converse()
-            except (OSError, WebSocketException) as error:
-                self._judge(error)
             finally:
-                self._socket = None
-                for helper in self._helpers.values():
-                    helper.cancel()
+                if self._socket is not None:
+                    self._socket.close()
+                if self._refreshing is not None:
+                    self._refreshing.cancel()
+                self._socket = self._rate = None
                 self._listener.on_disconnect()
             await asyncio.sleep(self._backoff.next_delay())
-
-    def _judge(self, error: Exception) -> None:
-        if isinstance(error, ConnectionClosed):
-            if error.rcvd is not None and Close.is_final(error.rcvd.code):
-                raise self.last_error or DisconnectedError(f"the server closed the connection: {error.rcvd}")
-            return
-        self.last_error = DisconnectedError(f"cannot connect to {self._url}: {error or type(error).__name__}")
-        is_busy = isinstance(error, InvalidStatus) and error.response.status_code in (429, 502, 503, 504)
-        # A wrong address should fail at once; a server that was there a moment ago is worth waiting for.
-        if not self._has_reached_server and not is_busy:
-            raise self.last_error from None
 
     async def _converse(self) -> None:
         try:
@@ -121,32 +124,42 @@ class Connection:
                 raise
             logger.warning("no token could be fetched: %r", error)
             return
-        async with connect(
-            self._url,
-            subprotocols=[Subprotocol(self.codec.subprotocol)],
-            compression=None,
-            max_size=None,
-            close_timeout=2,
-            proxy=None if is_loopback(self._url) else True,
-        ) as socket:
-            self._socket, self._has_reached_server, self.last_error = socket, True, None
-            self._outgoing.clear()
-            hello = self.codec.encode([{**self._listener.hello(), "token": token}])
-            await socket.send(hello, text=not self.codec.is_binary)
-            while True:
-                for message in self.codec.decode(await socket.recv(decode=False)):
-                    if message["type"] != "commit":
-                        self._notice(socket, message)
-                    self._listener.on_message(message)
+        self._socket = socket = Socket(self.codec, self._receive)
+        try:
+            await socket.open(self._url, None if is_loopback(self._url) else get_proxy(parse_uri(self._url)))
+        except (OSError, WSError, InvalidURI) as error:
+            self._judge(error)
+            return
+        self._has_reached_server, self.last_error = True, None
+        self._outgoing.clear()
+        socket.send(self.codec.encode([{**self._listener.hello(), "token": token}]))
+        if (code := await socket.ended) is not None and Close.is_final(code):
+            raise self.last_error or DisconnectedError(f"the server closed the connection with code {code}")
 
-    def _notice(self, socket: ClientConnection, message: Message) -> None:
+    def _judge(self, error: Exception) -> None:
+        self.last_error = DisconnectedError(f"cannot connect to {self._url}: {str(error) or type(error).__name__}")
+        response = error.response if isinstance(error, WSHandshakeError) else None
+        is_busy = response is not None and response.status in (429, 502, 503, 504)
+        # A wrong address should fail at once; a server that was there a moment ago is worth waiting for.
+        if not self._has_reached_server and not is_busy:
+            raise self.last_error from None
+
+    def _receive(self, frame: bytes) -> None:
+        self.bytes_received += len(frame)
+        for message in self.codec.decode(frame):
+            if message["type"] != "commit":
+                self._notice(message)
+            self._listener.on_message(message)
+
+    def _notice(self, message: Message) -> None:
         if message["type"] == "welcome":
             self._backoff.reset()
-            self._helpers["write"] = asyncio.create_task(self._write(socket, message["limits"]))
+            self._rate = RateLimit(message["limits"]["messagesPerSecond"] * _SHARE_OF_RATE)
+            self._frame_bytes = min(_FRAME_BYTES, message["limits"]["frameBytes"] // 2)
         elif message["type"] == "error" and "ref" not in message:
             self.last_error = error_from_wire(message["error"])
         if message.get("expiresIn") is not None and callable(self._token):
-            self._helpers["refresh"] = asyncio.create_task(self._refresh(message["expiresIn"]))
+            self._refreshing = asyncio.create_task(self._refresh(message["expiresIn"]))
 
     async def _refresh(self, seconds_left: float) -> None:
         await anyio.sleep(max(0.2, seconds_left * _SHARE_OF_LIFETIME))
@@ -155,21 +168,19 @@ class Connection:
         except Exception as error:
             logger.warning("no fresh token could be fetched: %r", error)
 
-    async def _write(self, socket: ClientConnection, limits: Message) -> None:
-        rate = RateLimit(limits["messagesPerSecond"] * _SHARE_OF_RATE)
-        outgoing, frame_bytes = self._outgoing, min(_FRAME_BYTES, limits["frameBytes"] // 2)
-        while await self._has_outgoing.wait():
+    def _write(self) -> None:
+        """Send what one turn of the loop has queued, in as few frames as the limits allow."""
+        self._writing = None
+        socket, rate, outgoing = self._socket, self._rate, self._outgoing
+        while outgoing and socket and rate and not self._writing:
             messages: list[bytes] = []
-            size, wait = 0, 0.0
-            while outgoing and (not messages or size + len(outgoing[0]) <= frame_bytes) and not (wait := rate.take()):
+            size = 0
+            while outgoing and (not messages or size + len(outgoing[0]) <= self._frame_bytes):
+                if wait := rate.take():
+                    self._writing = self._loop.call_later(wait, self._write)
+                    break
                 messages.append(outgoing.popleft())
                 size += len(messages[-1])
-            if not outgoing:
-                self._has_outgoing.clear()
-            try:
-                if messages:
-                    await socket.send(self.codec.join(messages), text=not self.codec.is_binary)
-            except ConnectionClosed:
-                return
-            if wait:
-                await anyio.sleep(wait)
+            if messages:
+                self.bytes_sent += size
+                socket.send(self.codec.join(messages))

@@ -40,6 +40,7 @@ class LiveDocument(Editing["asyncio.Future[Commit]"]):
         #: Other clients that have set a presence, by peer id: `user`, `name`, `role` and `state`.
         self.peers: Mapping[str, Message] = MappingProxyType(follower.peers)
         self.desk = follower.desk
+        self.connection = follower.connection
 
     @property
     def revision(self) -> int:

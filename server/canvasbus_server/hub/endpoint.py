@@ -5,7 +5,7 @@ from collections import Counter
 
 from starlette.websockets import WebSocket
 
-from canvasbus.core.errors import CanvasbusError, InvalidError, RateLimitedError
+from canvasbus.core.errors import CanvasbusError, InvalidError, RateLimitedError, StorageError
 from canvasbus.core.wire import CODECS, JSON
 from canvasbus_server.hub.asgi_socket import AsgiSocket
 from canvasbus_server.hub.hub import Hub
@@ -59,6 +59,8 @@ class SocketEndpoint:
 
     def _admit(self, address: str) -> None:
         settings = self._services.settings
+        if self._hub.is_draining:
+            raise StorageError("the server is shutting down")
         if (
             len(self._hub.sessions) >= settings.max_connections
             or self._joining_total >= settings.max_joining

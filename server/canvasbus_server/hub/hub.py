@@ -42,19 +42,20 @@ class Hub:
         self.services, self.store = services, services.store
         self.rooms: dict[str, Room] = {}
         self.sessions: set[Session] = set()
+        #: While true, requests are still served but new sockets are sent elsewhere.
         self.is_draining = False
         self._committer = Committer(services)
         self._upkeep = Upkeep(self)
         self._loading: dict[str, asyncio.Task[Room | CanvasbusError]] = {}
         self._starting = asyncio.Lock()
-        self._is_started = False
+        self._is_started = self._is_closing = False
 
     async def start(self) -> None:
         """Safe to call again: a mounted app gets no lifespan, so the first request starts the hub."""
         if self._is_started:
             return
         async with self._starting:
-            if self.is_draining:
+            if self._is_closing:
                 raise StorageError("the server is shutting down")
             if not self._is_started:
                 await self.store.open(self)
@@ -65,7 +66,7 @@ class Hub:
 
     async def close(self) -> None:
         """Finish what was accepted, send clients elsewhere and let go of the store."""
-        self.is_draining = True
+        self.is_draining = self._is_closing = True
         if self._is_started:
             with anyio.move_on_after(_DRAIN_SECONDS):
                 await self._committer.drain()
@@ -169,7 +170,7 @@ class Hub:
         room: Room | CanvasbusError | None = self.rooms.get(doc)
         if not isinstance(room, Room) or room.closed_by:
             await self.start()
-            if self.is_draining:
+            if self._is_closing:
                 raise StorageError("the server is shutting down")
             if doc not in self._loading:
                 self._loading[doc] = self.services.spawn(self._load(doc))
