@@ -94,14 +94,16 @@ async def test_a_hook_that_raises_or_hangs_fails_only_its_request(backend, start
 
 
 async def test_an_expiring_token_is_replaced_on_the_open_socket(server):
-    fetched, statuses = [], []
+    fetched = []
 
     def fetch():
         fetched.append(token(seconds=3600 if fetched else 2))
         return fetched[-1]
 
-    async with join(server.url, token=fetch) as doc, raw(server.url, hello={"token": token(seconds=2)}) as fixed:
-        doc.on("status", statuses.append)
+    async with (
+        join(server.url, token=fetch) as doc,
+        raw(server.url, hello={"token": token(seconds=2)}, max_queue=None) as fixed,
+    ):
         edits = []
         while fixed.socket.close_code is None:
             edits.append(doc.submit([create(f"n{len(edits)}")]))
