@@ -16,11 +16,19 @@ def area_of(bounds: Bounds) -> float:
 
 
 def contains(outer: Bounds, inner: Bounds) -> bool:
-    return enclose((outer, inner)) == outer
+    is_within_sides = outer["minX"] <= inner["minX"] and inner["maxX"] <= outer["maxX"]
+    return is_within_sides and outer["minY"] <= inner["minY"] and inner["maxY"] <= outer["maxY"]
 
 
 def moved_to(bounds: Bounds, x: float, y: float) -> Bounds:
     return box(x, y, bounds["maxX"] - bounds["minX"], bounds["maxY"] - bounds["minY"])
+
+
+def surroundings(bounds: Bounds) -> Bounds:
+    """The box grown on every side by about half of its size."""
+    margin = math.sqrt(area_of(bounds)) * 0.6
+    left, top, right, bottom = bounds["minX"], bounds["minY"], bounds["maxX"], bounds["maxY"]
+    return {"minX": left - margin, "minY": top - margin, "maxX": right + margin, "maxY": bottom + margin}
 
 
 def arrange(

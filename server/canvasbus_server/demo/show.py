@@ -18,6 +18,7 @@ from canvasbus_server.app import create_app
 from canvasbus_server.demo.narrator import NAMES, Narrator
 from canvasbus_server.demo.sample import sample_board
 from canvasbus_server.demo.story import Story
+from canvasbus_server.demo.tidy import TIDY_BUDGET, TidyPlanner
 from canvasbus_server.running import listen, serving
 from canvasbus_server.settings import Settings
 from canvasbus_server.tokens import issue_token
@@ -50,7 +51,9 @@ async def run_demo(settings: Settings, file: Path | None, planner: PlannerPort, 
             narrator.say()
             bot.on("commit", narrator.on_commit)
             bot.on("task", narrator.on_task)
-            taking_tasks = asyncio.create_task(Agent(bot, story, on_progress=on_progress).serve())
+            budget = TIDY_BUDGET if isinstance(planner, TidyPlanner) else None
+            agent = Agent(bot, story, budget=budget, on_progress=on_progress)
+            taking_tasks = asyncio.create_task(agent.serve())
             try:
                 try:
                     async with join("demo-ana") as ana, join("demo-ben") as ben:

@@ -5,19 +5,25 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from canvasbus.agent import AgentContext, CompactNode, Plan, Tools
+from canvasbus.agent import AgentContext, Budget, CompactNode, Plan, Tools
 from canvasbus.core.commands import Command
-from canvasbus.core.nodes import Bounds
-from canvasbus_server.demo.grid import area_of, arrange, contains, moved_to
+from canvasbus.core.nodes import Bounds, overlaps
+from canvasbus_server.demo.grid import area_of, arrange, contains, moved_to, surroundings
 
 _STROKES = ("connector", "line", "freehand")
+_NO_FRAME = ""
+_FEW_CARDS = 12
 
 
 class Pile(NamedTuple):
-    """Cards that belong in one grid: those of one frame, or those in none."""
+    """Cards that belong in one grid: those of one frame, or a cluster of those in none."""
 
     cards: list[CompactNode]
     frame: CompactNode | None
+
+
+#: Rules pay nothing for a large context, and what they are not shown they may cover up.
+TIDY_BUDGET = Budget(maximum_nodes=600, maximum_bytes=2 * 1024 * 1024)
 
 
 class TidyPlanner:
@@ -28,16 +34,20 @@ class TidyPlanner:
 
     async def plan(self, prompt: str, context: AgentContext, tools: Tools) -> Plan | None:
         await asyncio.sleep(self._think_seconds)  # Long enough for a person to get in the way.
-        board = Board(context.nodes, context.selected_ids, context.region)
-        room = tools.policy.agent.max_commands
-        commands: list[Command] = []
-        count = 0
-        for pile in board.piles(room):
-            if (moves := board.tidy(pile)) and len(commands) + len(moves) <= room:
-                board.places |= moves
-                commands += (board.command_for(node_id, pile) for node_id in moves)
-                count += len(pile.cards)
-        return Plan(f"Tidy {count} cards into a grid", commands) if commands else None
+        return await asyncio.to_thread(plan_tidy, context, tools.policy.agent.max_commands)
+
+
+def plan_tidy(context: AgentContext, room: int) -> Plan | None:
+    """As many piles as `room` commands can move. Asking again goes on with the others."""
+    board = Board(context.nodes, context.selected_ids, context.region)
+    commands: list[Command] = []
+    count = 0
+    for pile in board.piles(room):
+        if len(commands) + len(pile.cards) <= room and 0 < len(moves := board.tidy(pile)) <= room - len(commands):
+            board.places |= moves
+            commands += (board.command_for(node_id, pile) for node_id in moves)
+            count += len(pile.cards)
+    return Plan(f"Tidy {count} cards into a grid", commands) if commands else None
 
 
 class Board:
@@ -52,12 +62,11 @@ class Board:
         self._holders = {node["id"]: self._find_holder(node) for node in nodes if node["kind"] != "connector"}
         self._held: defaultdict[str, list[CompactNode]] = defaultdict(list)
         for node_id, holder in self._holders.items():
-            self._held[holder["id"] if holder else ""].append(self._nodes[node_id])
-        # Selecting a frame alone means its cards.
-        chosen = set(selected)
-        if not any(self._is_card(self._nodes[node_id]) for node_id in chosen):
-            chosen = {node["id"] for node_id in selected or [""] for node in self._all_on(node_id)}
-        self._chosen = chosen
+            self._held[holder["id"] if holder else _NO_FRAME].append(self._nodes[node_id])
+        self._are_picked = any(self._is_card(self._nodes[node_id]) for node_id in selected)
+        # Selecting only a frame means its cards, and selecting nothing means all.
+        implied = (node["id"] for node_id in selected or [_NO_FRAME] for node in self._all_on(node_id))
+        self._chosen = set(selected if self._are_picked else implied)
 
     def piles(self, room: int) -> Iterator[Pile]:
         """Each has two cards or more, and takes at most `room` commands to move."""
@@ -66,21 +75,26 @@ class Board:
             if frame and not self._is_frame(frame) and holder_id in self._chosen:
                 continue
             cards = [node for node in held if node["id"] in self._chosen and self._is_card(node)]
-            batches: list[list[CompactNode]] = [[]]
-            used = 0
-            for card in sorted(cards, key=lambda node: (node["bounds"]["minY"], node["bounds"]["minX"], node["id"])):
-                cost = 1 + len(self._all_on(card["id"]))
-                if used + cost > room:
-                    batches.append([])
-                    used = 0
-                batches[-1].append(card)
-                used += cost
-            yield from (Pile(batch, frame) for batch in batches if len(batch) > 1)
+            is_one_pile = frame or self._are_picked or len(cards) <= _FEW_CARDS
+            for group in [cards] if is_one_pile else _clusters(cards):
+                yield from (Pile(batch, frame) for batch in self._batches(group, room) if len(batch) > 1)
+
+    def _batches(self, cards: list[CompactNode], room: int) -> Iterator[list[CompactNode]]:
+        batch: list[CompactNode] = []
+        used = 0
+        for card in sorted(cards, key=lambda node: (node["bounds"]["minY"], node["bounds"]["minX"], node["id"])):
+            cost = 1 + len(self._all_on(card["id"]))
+            if used + cost > room:
+                yield batch
+                batch, used = [], 0
+            batch.append(card)
+            used += cost
+        yield batch
 
     def tidy(self, pile: Pile) -> dict[str, Bounds]:
         """The new bounds of each node that has to move or be straightened."""
         cards = {card["id"]: self.places[card["id"]] for card in pile.cards}
-        neighbours = self._held[pile.frame["id"] if pile.frame else ""]
+        neighbours = self._held[pile.frame["id"] if pile.frame else _NO_FRAME]
         obstacles = [self.places[n["id"]] for n in neighbours if n["id"] not in cards and n["kind"] not in _STROKES]
         grid = arrange(cards, obstacles, pile.frame["bounds"] if pile.frame else None, self._in_view)
         moves = {}
@@ -127,3 +141,13 @@ class Board:
     def _is_card(self, node: CompactNode) -> bool:
         is_locked = any("protected" in each for each in (node, *self._all_on(node["id"])))
         return node["kind"] not in (*_STROKES, "text") and not self._is_frame(node) and not is_locked
+
+
+def _clusters(cards: list[CompactNode]) -> Iterator[list[CompactNode]]:
+    """Cards that lie near one another. Those far apart were probably meant to be."""
+    apart = {card["id"]: (card, surroundings(card["bounds"])) for card in cards}
+    while apart:
+        cluster = [apart.pop(min(apart))]
+        for _, around in cluster:  # It grows as it is walked.
+            cluster += [apart.pop(key) for key, (_, other) in list(apart.items()) if overlaps(around, other)]
+        yield [card for card, _ in cluster]
