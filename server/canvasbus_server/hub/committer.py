@@ -3,17 +3,19 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Sequence
 from typing import Protocol
 
 from canvasbus.core.errors import StorageError
+from canvasbus_server.hub.pacing import Pacing
 from canvasbus_server.hub.services import Services
 from canvasbus_server.store.contract import Append, Outcome
 
 logger = logging.getLogger("canvasbus.hub")
 
-_LULL = 0.002
-_MIN_GATHER, _MAX_GATHER = 0.008, 0.036
+_TICK = 0.006  # While batches are held, groups are at least this far apart.
+_MAX_GROUP = 500
 
 
 class Writer(Protocol):
@@ -25,16 +27,18 @@ class Writer(Protocol):
 class Committer:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._ready: dict[Writer, None] = {}
+        #: With the time that each began to wait, longest first.
+        self._waiting: deque[tuple[float, Writer]] = deque()
+        self._urgent: list[Writer] = []
         self._task: asyncio.Task[None] | None = None
-        self._first_arrival = 0.0
-        self._gather_until = 0.0
+        self._pacing = Pacing()
         self.arrivals = 0
 
-    def schedule(self, writer: Writer) -> None:
-        if not self._ready:
-            self._first_arrival = time.monotonic()
-        self._ready[writer] = None
+    def schedule(self, writer: Writer, *, at_once: bool) -> None:
+        if at_once:
+            self._urgent.append(writer)
+        else:
+            self._waiting.append((time.monotonic(), writer))
         if self._task is None:
             self._task = self._services.spawn(self._run())
 
@@ -43,26 +47,27 @@ class Committer:
             await asyncio.shield(self._task)
 
     async def _run(self) -> None:
+        waiting, flushed_at = self._waiting, 0.0
         try:
-            while self._ready:
-                await self._gather()
-                await self._flush()
+            while waiting or self._urgent:
+                now = time.monotonic()
+                hold = self._pacing.hold(now)
+                if hold and not self._urgent and now < max(waiting[0][0] + hold, flushed_at + _TICK):
+                    arrivals = self.arrivals
+                    await asyncio.sleep(_TICK / 2)
+                    self._pacing.waited(time.monotonic(), in_vain=arrivals == self.arrivals)
+                    continue
+                writers, self._urgent = self._urgent, []
+                oldest = waiting[0][0] if waiting else now
+                while waiting and waiting[0][0] <= now - hold + _TICK / 2 and len(writers) < _MAX_GROUP:
+                    writers.append(waiting.popleft()[1])
+                flushed_at = now
+                await self._flush(writers, oldest)
         finally:
             self._task = None
 
-    async def _gather(self) -> None:
-        """Under load, let a group grow for a moment: each costs a disk sync and a write to every socket.
-
-        The wait ends at the first lull, because then the senders are waiting for us.
-        """
-        seen = -1
-        while self.arrivals != seen and time.monotonic() < self._gather_until:
-            seen = self.arrivals
-            await asyncio.sleep(_LULL)
-
-    async def _flush(self) -> None:
-        writers, self._ready = list(self._ready), {}
-        started, first_arrival, now = time.monotonic(), self._first_arrival, time.time()
+    async def _flush(self, writers: list[Writer], oldest: float) -> None:
+        now = time.time()
         appends = [writer.stage(now) for writer in writers]
         staged = time.monotonic()
         outcomes = await self._append(appends)
@@ -75,16 +80,12 @@ class Committer:
                 writer.settle(outcome)
             except Exception:
                 logger.exception("a batch could not be published")
-        finished = time.monotonic()
-        if commits > 1 or self._ready:
-            work = finished - stored + staged - started
-            self._gather_until = started + min(_MAX_GATHER, max(_MIN_GATHER, 3 * work))
         if commits:
             metrics = self._services.metrics
             metrics.commits.inc(commits)
             metrics.batch_size.observe(commits)
             metrics.append_seconds.observe(stored - staged)
-            metrics.commit_seconds.observe(finished - first_arrival)
+            metrics.commit_seconds.observe(time.monotonic() - oldest)
 
     async def _append(self, appends: Sequence[Append]) -> Sequence[Outcome]:
         try:

@@ -7,7 +7,7 @@ scope's extensions and takes the connection over.
 import asyncio
 import logging
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 from picows import (
     WSAutoPingStrategy,
@@ -38,6 +38,12 @@ _READ_BUFFER_BYTES = 2048
 # next send overwrites, which would garble the stream of a client that is behind.
 _COPIED_BYTES = 8192
 _TEXT, _BINARY = WSMsgType.TEXT, WSMsgType.BINARY
+
+
+@lru_cache(2)
+def _framed(kind: WSMsgType, payload: bytes) -> bytes:
+    """A broadcast is framed once, and every socket is given the same bytes."""
+    return Frame(Opcode(kind.value), payload).serialize(mask=False)
 
 
 class DirectProtocol(WebSocketsSansIOProtocol):
@@ -176,7 +182,7 @@ class DirectSocket(Outbox):
         if len(frame) <= _COPIED_BYTES:
             self._ws.send(self._kind, frame)
         else:
-            self._transport.write(Frame(Opcode(self._kind.value), frame).serialize(mask=False))
+            self._transport.write(_framed(self._kind, frame))
 
     async def _transmit(self, frame: bytes) -> None:
         if self._writable is not None:

@@ -99,8 +99,8 @@ class Room:
         if self.closed_by:
             raise self.closed_by
 
-    def _advance(self) -> None:
-        """Start whatever comes next."""
+    def _advance(self, *, at_once: bool = False) -> None:
+        """Start whatever comes next. `at_once` is for work that has had its wait already."""
         if self._is_busy:
             return
         if self.closed_by:
@@ -113,7 +113,7 @@ class Room:
             self._services.spawn(self._catch_up())
         elif (self._sequencer.waiting or self._readers) and not self._lock_retry:
             self._is_busy = True
-            self._committer.schedule(self)
+            self._committer.schedule(self, at_once=at_once or bool(self._readers))
 
     def stage(self, now: float) -> Append:
         staging = self.bus.staging
@@ -143,7 +143,7 @@ class Room:
             elif not self._is_behind:
                 self._services.metrics.lock_waits.inc()
                 self._lock_retry = asyncio.get_running_loop().call_later(_LOCK_RETRY_SECONDS, self.on_change)
-        self._advance()
+        self._advance(at_once=self._sequencer.was_full)
 
     def _publish(self, batch: Batch) -> None:
         services, entries = self._services, self.bus.staging.entries
@@ -210,7 +210,7 @@ class Room:
         # A change heard meanwhile must not keep this node from its turn at the lock.
         if self._is_behind and self._sequencer.waiting:
             self._is_behind = False
-        self._advance()
+        self._advance(at_once=True)
 
     def _answer_readers(self, count: int, error: CanvasbusError | None = None) -> None:
         for reader in self._readers[:count]:

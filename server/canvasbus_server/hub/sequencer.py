@@ -78,6 +78,8 @@ class Sequencer:
         self._recall, self._requester_of, self._wake = recall, requester_of, wake
         self.waiting: list[Request] = []
         self.staged: list[Request] = []
+        #: The last batch was so large that the next would gain nothing by waiting.
+        self.was_full = False
         self.aside: dict[Sender, list[Request]] = {}
 
     def stage(self, now: float) -> None:
@@ -107,6 +109,7 @@ class Sequencer:
                 request.verdict = CanvasbusError("the server could not check this submission")
             self.staged.append(request)
             room_left -= request.size
+        self.was_full = room_left <= _MAX_BATCH_BYTES * 3 // 4
 
     def _judge(self, request: Request, now: float) -> Draft:
         services, submission, principal = self._services, request.submission, request.sender.principal
