@@ -19,7 +19,7 @@ from tests.faults.rig import rigged
 from tests.faults.workload import Workload
 from tests.support.clients import join, token
 
-_PATIENCE = 90
+_PATIENCE = 90  # Seconds.
 _EDITORS = 3
 
 
@@ -45,14 +45,14 @@ SCENARIOS = {
 }
 
 
-async def run(scenario, folder, plan, *, seed, commits=0, docs=2, burst=6, program="redis-server"):
+async def run(scenario, folder, plan, *, seed, commits=0, docs=2, burst=6, program="redis-server", patience=_PATIENCE):
     """Suffer each fault of the plan in turn, and go on editing until there are enough commits."""
     random, names = Random(seed), [f"doc-{number}" for number in range(docs)]
-    workload = Workload(Random(seed), burst)
+    workload, complaints = Workload(Random(seed), burst), []
     async with AsyncExitStack() as stack:
         setup = scenario.setup(folder, program)
         rig = await stack.enter_async_context(rigged(setup, names, redis_replicas=scenario.replicas))
-        checker = HistoryChecker([hub.url for hub in rig.hubs], token=token("auditor", "admin"), patience=_PATIENCE)
+        checker = HistoryChecker([hub.url for hub in rig.hubs], token=token("auditor", "admin"), patience=patience)
         await stack.enter_async_context(checker)
         parts = [(f"editor-{number}", "editor", workload.edit) for number in range(_EDITORS)]
         work = []
@@ -64,22 +64,28 @@ async def run(scenario, folder, plan, *, seed, commits=0, docs=2, burst=6, progr
         try:
             for number, fault in enumerate(plan, 1):
                 while workload.acknowledged < commits * number / (len(plan) + 1):
-                    await workload.await_progress(_PATIENCE)
+                    await workload.await_progress(patience)
                 await faults.pause(random, 0.3)
-                await workload.await_progress(_PATIENCE)
+                await workload.await_progress(patience)
                 await fault(rig, random)
-            await workload.await_progress(_PATIENCE)
+            await workload.await_progress(patience)
             while workload.acknowledged < commits:
-                await workload.await_progress(_PATIENCE)
+                await workload.await_progress(patience)
             workload.is_running = False
-            await asyncio.wait_for(asyncio.gather(*tasks), _PATIENCE)
+            await asyncio.wait_for(asyncio.gather(*tasks), patience)
+        except TimeoutError as error:
+            complaints.append(f"editing did not recover: {error}")
         finally:
             for task in tasks:
                 task.cancel()
         verdict = await checker.verdict()
+        for _, doc in work:
+            await doc.close()
     for hub in rig.hubs:
-        for crash in re.findall(r"^.*\n  \| Traceback(?:.*\n  \|)*.*", hub.log.read_text(), re.MULTILINE):
-            verdict.fault("unchecked", f"a hub logged an exception: {crash}")
+        crashes = re.findall(r"^.*\n  \| Traceback(?:.*\n  \|)*.*", hub.log.read_text(), re.MULTILINE)
+        complaints += (f"a hub logged an exception: {crash}" for crash in crashes)
+    for complaint in complaints:
+        verdict.fault("unchecked", complaint)
     return verdict
 
 
@@ -102,13 +108,14 @@ def main():
     parser.add_argument("--commits", type=int, default=1_000_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--program", default="redis-server", help="the Redis or Valkey to run")
+    parser.add_argument("--patience", type=float, default=_PATIENCE, help="seconds allowed for a recovery")
     options = parser.parse_args()
     chosen = {name: SCENARIOS[name] for name in options.scenarios or SCENARIOS}
     failed, totals = [], Counter()
     for name, scenario in chosen.items():
         share, started = scenario.share / sum(each.share for each in chosen.values()), time.monotonic()
         plan = shuffled(scenario.faults, round(options.faults * share), Random(options.seed))
-        sizes = {"commits": options.commits * share, "docs": 4, "burst": 60}
+        sizes = {"commits": options.commits * share, "docs": 4, "burst": 60, "patience": options.patience}
         with tempfile.TemporaryDirectory(prefix="canvasbus-faults-") as folder:
             verdict = asyncio.run(
                 run(scenario, Path(folder), plan, seed=options.seed, program=options.program, **sizes)

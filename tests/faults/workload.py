@@ -22,7 +22,8 @@ class Workload:
         """Wait until every editor has had an edit acknowledged since this was called."""
         called = time.monotonic()
         while stuck := [doc for doc, at in self._last_acknowledged.items() if at < called]:
-            assert time.monotonic() < called + patience, [(doc.id, doc.status, doc.unsaved) for doc in stuck]
+            if time.monotonic() > called + patience:
+                raise TimeoutError(", ".join(f"{doc.me['user']} of {doc.id} is {doc.status}" for doc in stuck))
             await asyncio.sleep(0.02)
 
     async def edit(self, doc):

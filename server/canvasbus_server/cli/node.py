@@ -1,15 +1,16 @@
 """One hub's life in its process: serving until a signal, then draining."""
 
 import asyncio
-import gc
 import logging
 import socket
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
 from canvasbus.core.messages import Close
 from canvasbus_server.app import create_app
+from canvasbus_server.cli.garbage import collect_sparingly
 from canvasbus_server.cli.logs import LogFormatter, secrets_in
 from canvasbus_server.cli.process import allow_many_sockets, run_until_stopped
 from canvasbus_server.hub.hub import Hub
@@ -26,12 +27,18 @@ def run_with_logs(main: Callable[[], Awaitable[None]], settings: Settings) -> No
     run_until_stopped(main, level=settings.log_level.upper(), formatter=formatter)
 
 
+def announce_listening(url: str, settings: Settings) -> None:
+    logger.info("listening on %s%s", url, f" with {settings.workers} workers" if settings.workers > 1 else "")
+    if settings.redis is not None and settings.secret is None:
+        logger.warning("tokens use the secret in %s; hubs on other machines need one CANVASBUS_SECRET", settings.data)
+
+
 def run_server(settings: Settings) -> None:
-    async def announce(hub: Hub, url: str) -> None:
-        logger.info("listening on %s", url)
+    async def wait(hub: Hub, url: str) -> None:
+        announce_listening(url, settings)
         await asyncio.Event().wait()
 
-    run_with_logs(partial(serve, settings, announce), settings)
+    run_with_logs(partial(serve, settings, wait), settings)
 
 
 async def serve(
@@ -40,9 +47,8 @@ async def serve(
     """Serve until `meanwhile` ends or is cancelled. Cancelling again cuts the draining short."""
     app = create_app(settings)
     async with serving(app, listener=listener) as url:
-        # Nodes and commits hold no cycles, so frequent collection would only walk them again and again.
-        gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
+        app.hub.services.spawn(collect_sparingly())
+        sys.setswitchinterval(0.001)  # The SQLite thread waits this long for the interpreter lock.
         try:
             await meanwhile(app.hub, url)
         finally:

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from canvasbus.core.errors import CanvasbusError, InvalidError
 from canvasbus_server.app import create_app
-from canvasbus_server.cli.node import run_with_logs, serve
+from canvasbus_server.cli.node import announce_listening, run_with_logs, serve
 from canvasbus_server.cli.shared_metrics import SharedMetrics
 from canvasbus_server.hub.hub import Hub
 from canvasbus_server.running import BACKLOG, listen, url_of
@@ -39,7 +39,7 @@ async def _supervise(settings: Settings) -> None:
             pass
         start = partial(_start, settings, Path(stack.enter_context(TemporaryDirectory(prefix="canvasbus-"))))
         workers = [start(number, listener) for number, listener in enumerate(listeners)]
-        logger.info("listening on %s with %d workers", url_of(listeners[0]), len(workers))
+        announce_listening(url_of(listeners[0]), settings)
         try:
             while True:
                 await asyncio.sleep(_WATCH_SECONDS)
