@@ -64,7 +64,7 @@ def seen(commits, witness=None):
 def test_a_true_history_passes():
     server = Server(*EDITS)
     reader = seen(server.log)
-    reader.leave(4, server.bus.nodes.values())
+    reader.replica = 4, state_digest(server.bus.nodes.values())
     assert server.faults(acknowledged(server.log), reader) == {}
 
 
@@ -116,7 +116,7 @@ def test_a_broadcast_that_is_not_a_gapless_prefix(order, kind):
 
 def test_a_replica_that_differs():
     witness = Witness("doc", "bo", 4)
-    witness.leave(4, Server(*EDITS[:3]).bus.nodes.values())
+    witness.replica = 4, state_digest(Server(*EDITS[:3]).bus.nodes.values())
     assert Server(*EDITS).faults(witness) == {"replica": 1}
 
 

@@ -49,7 +49,7 @@ class _Hearing:
         self._check_acks()
         self._check_replica()
         if witness.failure:
-            self._fault("replica", witness.failure)
+            self._fault("behind", witness.failure)
         if waiting := witness.submitted - witness.answered:
             self._fault("unanswered", f"has {waiting:,} edits that never got a verdict", waiting)
 

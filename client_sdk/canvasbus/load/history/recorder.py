@@ -1,6 +1,7 @@
 """Filling a witness from an ordinary SDK client."""
 
 import asyncio
+from copy import copy
 from functools import partial
 
 import anyio
@@ -10,8 +11,10 @@ from canvasbus.client.events import HistoryGapError
 from canvasbus.core.errors import CanvasbusError
 from canvasbus.core.messages import Message
 from canvasbus.core.submissions import Commit
-from canvasbus.load.history.digests import commit_digest
+from canvasbus.load.history.digests import commit_digest, state_digest
 from canvasbus.load.history.witness import Witness
+
+_NODES_PER_TURN = 200  # Other clients in the process are being timed meanwhile.
 
 
 def _digest(commit: Commit) -> int:
@@ -56,5 +59,10 @@ class Recorder:
         except CanvasbusError as error:
             self.witness.failure = f"was closed at revision {doc.revision}: {error}"
         await asyncio.sleep(0)  # Callbacks of the last verdicts are still to run.
-        self.witness.leave(doc.revision, doc.confirmed.values())
-        return self.witness
+        # Closing the document answers its pending edits, and that must not hide them.
+        witness, reached, nodes, total = copy(self.witness), doc.revision, list(doc.confirmed.values()), 0
+        for at in range(0, len(nodes), _NODES_PER_TURN):
+            total += state_digest(nodes[at : at + _NODES_PER_TURN])
+            await asyncio.sleep(0)
+        witness.replica = reached, total
+        return witness

@@ -15,6 +15,7 @@ Kind = Literal[
     "stale_plan",
     "broken_log",
     "replica",
+    "behind",  # A client had not caught up, or was closed, at the end.
     "unanswered",
     "unchecked",  # The evidence is missing, so nothing can be said either way.
 ]

@@ -1,13 +1,11 @@
 """What one client sent, was told and saw: about 25 bytes an edit and 4 bytes a commit seen."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import msgpack
-
-from canvasbus.load.history.digests import state_digest
 
 #: Refusals that do not say that the action is absent from the log.
 _NO_VERDICT = frozenset({"outcome_unknown", "storage", "disconnected", "action_id_conflict", "internal"})
@@ -69,24 +67,39 @@ class Witness:
             self.rejected.append(action_id)
 
     def see(self, revision: int, digest: int) -> None:
-        stretch = self.stretches[-1]
-        if revision != stretch.last + 1:
-            self.jumps.append((stretch.last, revision))
-            self.stretches.append(stretch := Stretch(self.era, revision - 1))
-        stretch.digests.append(digest)
+        self._stretch_before(revision).digests.append(digest)
+
+    def see_run(self, first: int, digests: "array[int]", *, keep: bool) -> int:
+        """Consecutive commits; returns the last revision. A client that never keeps them is checked for gaps alone."""
+        stretch = self._stretch_before(first)
+        if keep:
+            stretch.digests += digests
+        else:
+            stretch.after += len(digests)
+        return first + len(digests) - 1
 
     def reload(self, revision: int, *, reset: bool) -> None:
         self.era += reset
         self.stretches.append(Stretch(self.era, revision))
-
-    def leave(self, revision: int, nodes: Iterable[object]) -> None:
-        self.replica = revision, state_digest(nodes)
 
     def acks(self) -> Iterator[tuple[int, str, int, int, int]]:
         """Place, action id, revision, digest and era, in the order that they were acknowledged."""
         unpacker = msgpack.Unpacker(use_list=False, max_buffer_size=len(self._acks) + 1)
         unpacker.feed(self._acks)
         return iter(unpacker)
+
+    def __copy__(self) -> "Witness":
+        """The verdicts so far. Later ones do not reach the copy."""
+        frozen = Witness(self.doc, self.user, 0)
+        vars(frozen).update(vars(self), _acks=self._acks.copy(), rejected=self.rejected.copy())
+        return frozen
+
+    def _stretch_before(self, revision: int) -> Stretch:
+        stretch = self.stretches[-1]
+        if revision != stretch.after + len(stretch.digests) + 1:
+            self.jumps.append((stretch.last, revision))
+            self.stretches.append(stretch := Stretch(self.era, revision - 1))
+        return stretch
 
     def _digest_seen_at(self, revision: int) -> int | None:
         for stretch in reversed(self.stretches):

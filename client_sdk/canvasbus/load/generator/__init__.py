@@ -1,0 +1,1 @@
+"""A generator process: the scripted clients, their schedule and their measurements."""

@@ -1,0 +1,57 @@
+"""A scenario: the script that each client runs, and the shape of the load."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from canvasbus.core.rights import Role
+
+if TYPE_CHECKING:
+    from canvasbus.load.generator.client import Client
+
+Script = Callable[["Client"], Awaitable[None]]
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    clients: int = 20
+    #: Clients to a document. None puts all of them in one.
+    room_size: int | None = None
+    #: How many of a room's clients write. None means all.
+    writers: int | None = None
+    #: Ticks a second for each client.
+    rate: float = 1
+    #: Nodes that each document starts with, named `n0`, `n1` and so on.
+    nodes: int = 0
+    seconds: float = 10
+
+    def overridden(self, **options: Any) -> "Shape":
+        return replace(self, **{name: value for name, value in options.items() if value is not None})
+
+    @property
+    def seats(self) -> int:
+        return min(self.room_size or self.clients, self.clients)
+
+    @property
+    def rooms(self) -> int:
+        return -(-self.clients // self.seats)
+
+    def seats_in(self, room: int) -> int:
+        """The last room takes those who are left."""
+        return min(self.seats, self.clients - room * self.seats)
+
+    def writes(self, seat: int) -> bool:
+        return self.writers is None or seat < self.writers
+
+
+@dataclass(frozen=True, slots=True)
+class Scenario:
+    script: Script
+    shape: Shape
+    #: The role of the clients that are not among a room's writers.
+    others: Role
+
+
+def scenario(*, others: Role = "editor", **shape: Any) -> Callable[[Script], Scenario]:
+    """Make a scenario of `async def script(client)`. The keywords are defaults for the fields of `Shape`."""
+    return lambda script: Scenario(script, Shape(**shape), others)
