@@ -163,7 +163,7 @@ export class Desk {
   /**
    * For agents. Does nothing once the task is over.
    * @param {string} id
-   * @param {Exclude<Task["status"], "queued" | "cancelled">} status
+   * @param {Exclude<Task["status"], "queued">} status
    * @param {Pick<Task, "detail" | "area" | "revision">} [fields]
    */
   report(id, status, fields) {
