@@ -22,6 +22,7 @@ from canvasbus.core.policy import Policy
 from canvasbus.core.submissions import Commit
 
 logger = logging.getLogger("canvasbus.agent")
+_MAX_DETAIL = 1_000
 _indexes: WeakKeyDictionary[LiveDocument, SpatialIndex] = WeakKeyDictionary()
 
 
@@ -121,7 +122,7 @@ class Agent:
             stop_listening()
             for task, _, worker in taken.values():
                 worker.cancel()
-                doc.desk.report(task["id"], "failed", detail="The agent stopped.")
+                doc.desk.report(task["id"], "failed", detail="The agent stopped")
             with suppress(CanvasbusError):
                 doc.set_presence({})
 
@@ -155,7 +156,7 @@ class Agent:
             detail = str(error) if isinstance(error, CanvasbusError) else "the agent failed"
             report(task_id, "failed", detail=_sentence(detail))
         else:
-            detail = str(commit.label) if commit else "There was nothing to change."
+            detail = str(commit.label) if commit else "There was nothing to change"
             report(task_id, "done", detail=detail, revision=commit.revision if commit else None)
         finally:
             self._runs.discard(run)
@@ -191,7 +192,8 @@ def _supersedes(newer: Task, older: Task) -> bool:
 
 
 def _sentence(text: str) -> str:
-    return text[:1].upper() + text[1:1000]
+    """Only a leading article gets a capital: other messages may start with a user or a path."""
+    return ("T" + text[1:] if text.startswith("the ") else text)[:_MAX_DETAIL]
 
 
 def _log_failure(error: Exception) -> None:

@@ -118,8 +118,8 @@ class Run:
         doc, scope = self._doc, self._scope_of(context)
         snapshot = doc.confirmed.copy()  # type: ignore[attr-defined]
         with doc.watch(context.revision, scope) as notice:
-            # The planner gets a scope of its own, so that it cannot narrow the one that is submitted.
-            shown = replace(context, scope=deepcopy(context.scope))
+            # The planner gets copies, so that it cannot narrow the scope that is submitted.
+            shown = replace(context, scope=deepcopy(context.scope), region=deepcopy(context.region))
             thinking = self._think(self._request.prompt, shown, Tools(self._policy))
             plan = self._checked(await self._race(thinking, notice), snapshot)
             if plan is None:

@@ -2,15 +2,11 @@
 
 import sys
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from canvasbus_server.cli.options import Data, Token, Url, local_token, server_url, settings_from
-
-if TYPE_CHECKING:
-    from canvasbus.agent import PlannerPort
-    from canvasbus_server.settings import Settings
 
 app = typer.Typer()
 ModelUrl = Annotated[
@@ -42,6 +38,7 @@ def agent(
     """Join a document as a bot, with your own planner or a model, and take people's tasks."""
     import canvasbus
     from canvasbus.agent import Agent, Budget
+    from canvasbus_server.api.gateway.providers import operator_provider
     from canvasbus_server.cli.failures import printable
     from canvasbus_server.cli.process import run_until_stopped
 
@@ -50,7 +47,7 @@ def agent(
     if select and prompt is None:
         raise typer.BadParameter("needs --prompt", param_hint="--select")
     settings = settings_from(data=data, model_url=model_url, model=model)
-    chosen = _load_planner(planner) if planner else model_planner(settings)
+    chosen = _load_planner(planner) if planner else operator_provider(settings)
     if chosen is None:
         raise typer.BadParameter("give --planner MODULE:NAME or --model-url URL")
     # A function, so that a bot that runs for days renews its token.
@@ -78,19 +75,6 @@ def agent(
 
     if not run_until_stopped(work) and prompt is not None:
         raise typer.Exit(130)
-
-
-def model_planner(settings: "Settings") -> "PlannerPort | None":
-    from canvasbus.agent import ChatPlanner
-
-    if settings.model_url is None:
-        return None
-    options: dict[str, Any] = {"reply_format": settings.model_reply_format, "options": settings.model_options}
-    # The gateway's default deadline suits a waiting request. A bot can give a local model longer.
-    if "model_timeout" in settings.model_fields_set:
-        options["timeout"] = settings.model_timeout
-    key = settings.model_key.get_secret_value() if settings.model_key else None
-    return ChatPlanner(settings.model_url, settings.model, key=key, **options)
 
 
 def _load_planner(name: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from canvasbus_server.cli.agent import Model, ModelUrl, model_planner
+from canvasbus_server.cli.agent import Model, ModelUrl
 from canvasbus_server.cli.options import Data, Host, Port, Redis, settings_from
 
 app = typer.Typer()
@@ -30,11 +30,12 @@ def demo(
     model: Model = None,
 ) -> None:
     """Serve a board with an agent on it, show a conflict and a re-plan, and print a link to open."""
+    from canvasbus_server.api.gateway.providers import operator_provider
     from canvasbus_server.cli.process import run_until_stopped
     from canvasbus_server.demo.show import run_demo
     from canvasbus_server.demo.tidy import TidyPlanner
 
     settings = settings_from(host=host, port=port, data=data, redis=redis, model_url=model_url, model=model)
-    planner = model_planner(settings) or TidyPlanner(think)
+    planner = operator_provider(settings) or TidyPlanner(think)
     if not run_until_stopped(lambda: run_demo(settings, file, planner, once=once), level=logging.WARNING) and once:
         raise typer.Exit(130)

@@ -27,7 +27,7 @@ from canvasbus_server.tokens import issue_token
 async def run_demo(settings: Settings, file: Path | None, planner: PlannerPort, *, once: bool) -> None:
     """With `once`, raises if the story fails. Without it, serves until cancelled."""
     narrator, story = Narrator(), Story(planner)
-    settings = _with_a_free_port(settings)
+    settings = with_a_free_port(settings)
 
     def token(user: str, role: Role, doc: str) -> str:
         return issue_token(settings, user, role, [doc], name=NAMES[user])
@@ -81,7 +81,7 @@ def _invite(narrator: Narrator, link: str) -> None:
     narrator.say()
 
 
-def _with_a_free_port(settings: Settings) -> Settings:
+def with_a_free_port(settings: Settings) -> Settings:
     """A port that the user chose is kept, so that its being taken is an error."""
     if "port" not in settings.model_fields_set:
         try:

@@ -12,7 +12,6 @@ from canvasbus_server.demo.grid import area_of, arrange, contains, moved_to, sur
 
 _STROKES = ("connector", "line", "freehand")
 _NO_FRAME = ""
-_FEW_CARDS = 12
 
 
 class Pile(NamedTuple):
@@ -75,7 +74,7 @@ class Board:
             if frame and not self._is_frame(frame) and holder_id in self._chosen:
                 continue
             cards = [node for node in held if node["id"] in self._chosen and self._is_card(node)]
-            is_one_pile = frame or self._are_picked or len(cards) <= _FEW_CARDS
+            is_one_pile = frame or self._are_picked or len(cards) <= room
             for group in [cards] if is_one_pile else _clusters(cards):
                 yield from (Pile(batch, frame) for batch in self._batches(group, room) if len(batch) > 1)
 
