@@ -104,7 +104,7 @@ class Workbench:
 
     def export(self, file_format):
         board = Board(list(self.nodes.values()), self.extras.assets, self.extras.file_fields)
-        return json.loads(json.dumps(write_board(board, file_format), allow_nan=False))
+        return json.loads(b"".join(write_board(board, file_format)))
 
 
 def by_id(items):

@@ -36,6 +36,11 @@ def test_deleted_elements_stay_out_and_repeated_ids_are_all_kept():
     assert [(e["id"], e["x"]) for e in exported(Workbench({"elements": elements}))] == [("a", 0), ("a-2", 10)]
 
 
+def test_an_emoji_that_wrapping_cut_in_two_is_read_whole():
+    cut = rb'{"elements": [{"id": "a", "type": "text", "text": "\ud83d\n\ude00", "originalText": "\ud83d\ude00"}]}'
+    assert Workbench(cut).nodes["a"]["payload"]["label"] == "😀"
+
+
 @pytest.mark.parametrize("node_id", ["ink", "old", "loose", "title", "photo", "frame", "web"])
 def test_a_move_changes_only_the_position(node_id):
     bench = Workbench(drawing())

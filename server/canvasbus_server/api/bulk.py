@@ -3,7 +3,7 @@
 import asyncio
 import json
 import secrets
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ import orjson
 from starlette.responses import Response, StreamingResponse
 
 from canvasbus.core.errors import StorageError
+from canvasbus_server.formats.encoding import json_chunks
 from canvasbus_server.store.contract import Store
 
 T = TypeVar("T")
@@ -20,7 +21,7 @@ T = TypeVar("T")
 #: For weighing a job on nodes against one on bytes.
 NODE_BYTES = 512
 _QUICK_BYTES = 64 * 1024
-_CHUNK_BYTES = 256 * 1024
+_QUICK_DECODE_BYTES = 4 * 1024 * 1024
 _LEASE_SECONDS = 30
 # One thread: each more would take another share of the interpreter from the event loop.
 _thread = ThreadPoolExecutor(1, "canvasbus-bulk")
@@ -35,36 +36,22 @@ async def aside(size: int, work: Callable[[], T]) -> T:
 
 def decode(data: bytes) -> Any:
     """JSON that may be huge. orjson would hold the interpreter throughout; calling the hook lets go of it."""
-    return orjson.loads(data) if len(data) <= 16 * _CHUNK_BYTES else json.loads(data, object_hook=lambda item: item)
+    return orjson.loads(data) if len(data) <= _QUICK_DECODE_BYTES else json.loads(data, object_hook=lambda item: item)
 
 
-def streamed_json(content: Mapping[str, Any], headers: Mapping[str, str] | None = None) -> Response:
-    """Each item of a top-level list is on a line of its own, so that exported files compare well."""
-
-    async def chunks() -> AsyncIterator[bytes]:
-        chunk = bytearray()
-        for piece in _pieces(content):
-            chunk += piece
-            if len(chunk) >= _CHUNK_BYTES:
-                yield bytes(chunk)
-                chunk.clear()
-                await asyncio.sleep(0)
-        yield bytes(chunk)
-
-    return StreamingResponse(chunks(), 200, {"cache-control": "no-store", **(headers or {})}, "application/json")
+def streamed_json(content: Mapping[str, Any]) -> Response:
+    return streamed(json_chunks(content))
 
 
-def _pieces(content: Mapping[str, Any]) -> Iterator[bytes]:
-    yield b"{"
-    for at, (key, value) in enumerate(content.items()):
-        yield (b",\n" if at else b"\n") + orjson.dumps(key) + b":"
-        if isinstance(value, list) and value:
-            for index, item in enumerate(value):
-                yield (b",\n" if index else b"[\n") + orjson.dumps(item)
-            yield b"\n]"
-        else:
-            yield orjson.dumps(value)
-    yield b"\n}\n"
+def streamed(chunks: Iterable[bytes], headers: Mapping[str, str] | None = None) -> Response:
+    """JSON, with a turn for everything else after each chunk."""
+
+    async def paced() -> AsyncIterator[bytes]:
+        for chunk in chunks:
+            yield chunk
+            await asyncio.sleep(0)
+
+    return StreamingResponse(paced(), 200, {"cache-control": "no-store", **(headers or {})}, "application/json")
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from canvasbus.client.replies import Format, Imported
 from canvasbus.core.values import Name, Text
 from canvasbus_server.api import assets
-from canvasbus_server.api.bulk import NODE_BYTES, aside, streamed_json
+from canvasbus_server.api.bulk import NODE_BYTES, aside, streamed
 from canvasbus_server.api.importing import FILE_FIELDS, check_may_import, import_file
 from canvasbus_server.api.openapi import raw_content
 from canvasbus_server.api.queries import QUERY
@@ -60,5 +60,5 @@ async def export_board(call: Call, query: ExportQuery) -> Response:
         if fields := await store.get_blob(doc, FILE_FIELDS, name):
             board.file_fields[name] = orjson.loads(fields)
     size = NODE_BYTES * len(board.nodes) + sum(map(len, board.assets.values()))
-    content = await aside(size, lambda: write_board(board, file_format))
-    return streamed_json(content, {"content-disposition": f'attachment; filename="{doc}.{_SUFFIXES[file_format]}"'})
+    chunks = await aside(size, lambda: list(write_board(board, file_format)))
+    return streamed(chunks, {"content-disposition": f'attachment; filename="{doc}.{_SUFFIXES[file_format]}"'})

@@ -10,9 +10,9 @@ import orjson
 from pydantic import TypeAdapter
 
 from canvasbus.client.replies import Imported
-from canvasbus.core.commands import Command, Effects
+from canvasbus.core.commands import Command
 from canvasbus.core.errors import CanvasbusError, InvalidError, NotFoundError, TooLargeError
-from canvasbus.core.nodes import Node, stamp
+from canvasbus.core.nodes import Node
 from canvasbus.core.policy import check_label
 from canvasbus.core.receipts import receipt_key
 from canvasbus.core.rights import Principal, check_may_commit
@@ -100,19 +100,17 @@ async def _check_ahead(
     policy, hooks = hub.services.policy, hub.services.hooks
     if present + len(nodes) > policy.max_nodes:
         raise TooLargeError(f"a document holds at most {policy.max_nodes:,} nodes", limit=policy.max_nodes)
-    effects: Effects = {}
-    for count, new in enumerate(nodes, 1):
-        node = stamp(new, principal.user)  # type: ignore[arg-type]
-        effects[node["id"]] = change = None, node
+    for count, node in enumerate(nodes, 1):
+        node["createdBy"] = principal.user
         try:
-            policy.check_effects([{"type": "delete", "id": node["id"]}], {node["id"]: change}, policy.people)
+            policy.check_effects([{"type": "delete", "id": node["id"]}], {node["id"]: (None, node)}, policy.people)
         except CanvasbusError as error:
             field = (error.path or "").partition(".patch.")[2]
             raise type(error)(f"node {node['id']!r}: {field + ': ' if field else ''}{error.message}") from None
         if count % _NODES_PER_TURN == 0:
             await asyncio.sleep(0)
     if ask_host and hooks.authorizes:
-        await hooks.authorize(principal, doc, effects)
+        await hooks.authorize(principal, doc, {node["id"]: (None, node) for node in nodes})
 
 
 async def _prepare_document(hub: Hub, doc: str, principal: Principal, board: Board, fields: dict[str, bytes]) -> None:

@@ -1,6 +1,7 @@
 """Files in and out: Excalidraw, JSON Canvas and our own JSON. Nothing here does I/O."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from canvasbus.client.replies import Format
@@ -8,6 +9,7 @@ from canvasbus.core.errors import InvalidError
 from canvasbus.core.values import MAX_DEPTH
 from canvasbus_server.formats import excalidraw, jsoncanvas, native
 from canvasbus_server.formats.board import Board, Json
+from canvasbus_server.formats.encoding import json_chunks
 
 _MODULES = {"json": native, "excalidraw": excalidraw, "jsoncanvas": jsoncanvas}
 _EXPECTED = "expected an Excalidraw, JSON Canvas or canvasbus JSON file"
@@ -33,9 +35,8 @@ def read_board(data: bytes) -> tuple[Format, Board]:
     return file_format, board
 
 
-def write_board(board: Board, file_format: Format) -> Json:
-    content: Json = _MODULES[file_format].write(board)
-    return content
+def write_board(board: Board, file_format: Format) -> Iterator[bytes]:
+    return json_chunks(_MODULES[file_format].write(board))
 
 
 def _parse(data: bytes) -> Any:

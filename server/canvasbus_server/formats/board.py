@@ -1,10 +1,10 @@
 """What every format reads into and writes from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
-from pydantic import ConfigDict, GetPydanticSchema, OnErrorOmit, TypeAdapter, with_config
+from pydantic import ConfigDict, GetPydanticSchema, OnErrorOmit, TypeAdapter, ValidationError, with_config
 from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
@@ -47,7 +47,8 @@ class Kept(TypedDict, total=False):
     """How an item in a file differed from what we would write for its node."""
 
     fields: Json
-    absent: list[str]
+    #: Names with spaces between, which take far less memory than a list.
+    absent: str
 
 
 class KeptLabel(Kept, total=False):
@@ -105,10 +106,11 @@ class _Style(_Ends, total=False):
     asset: _Text
     link: _Text
     file: _Text
-    source: OnErrorOmit[Source]
+    source: Any
 
 
 _STYLE: TypeAdapter[Any] = TypeAdapter(_Style)
+_SOURCE = TypeAdapter(Source)
 
 
 def style_of(payload: Mapping[str, Any]) -> Json:
@@ -127,7 +129,10 @@ class Shape(NamedTuple):
     style: Json
 
     def source(self, file_format: Format) -> Source:
-        source: Source = self.style.get("source", {})
+        try:
+            source = _SOURCE.validate_python(self.style.get("source", {}))
+        except ValidationError:
+            return {}
         return source if source.get("format") == file_format else {}
 
     def to_node(self, place: str, **extras: Any) -> Node:
@@ -159,11 +164,15 @@ def checked_node(value: object, place: str) -> Node:
     return stamp(check(_NODE, value, place), "import")
 
 
-def items_of(content: Json, key: str) -> list[Any]:
+def taken_from(content: Json, key: str) -> Iterator[tuple[int, Any]]:
+    """A list's items with their places. Each is let go of once read, so that a large file is not held twice."""
     items = content.get(key)
     if not isinstance(items, list | None):
         raise InvalidError("must be a list", path=key)
-    return items or []
+    if items:
+        for at in range(len(items)):
+            item, items[at] = items[at], None
+            yield at, item
 
 
 class Ids:

@@ -19,9 +19,9 @@ from canvasbus_server.formats.board import (
     Numeric,
     Shape,
     check,
-    items_of,
     shapes_of,
     style_of,
+    taken_from,
     unique_ids,
 )
 from canvasbus_server.formats.colors import read_color, write_color
@@ -77,8 +77,8 @@ def read(content: Json) -> Board:
     board = Board()
     if unknown := {key: value for key, value in content.items() if key not in ("nodes", "edges")}:
         board.file_fields["jsoncanvas"] = unknown
-    nodes = [check(_NODE, item, f"nodes[{at}]") for at, item in enumerate(items_of(content, "nodes"))]
-    edges = [check(_EDGE, item, f"edges[{at}]") for at, item in enumerate(items_of(content, "edges"))]
+    nodes = [check(_NODE, item, f"nodes[{at}]") for at, item in taken_from(content, "nodes")]
+    edges = [check(_EDGE, item, f"edges[{at}]") for at, item in taken_from(content, "edges")]
     ids = unique_ids([item.get("id") for item in (*nodes, *edges)], "node")
     shapes: dict[str, Shape] = {}
     for at, item in enumerate(nodes):
@@ -107,13 +107,15 @@ def write(board: Board) -> Json:
     written_edges = [item for edge in edges if (item := _export_edge(edge, shapes))]
     for item in written_edges:
         item["id"] = edge_ids.claim(item.get("id") or "edge")
-    nodes = [_export_node(shape, shapes, board.assets) for shape in shapes.values()]
+    nodes = (_export_node(shape, shapes, board.assets) for shape in shapes.values())
     return {"nodes": nodes, "edges": written_edges, **board.file_fields.get("jsoncanvas", {})}
 
 
 def _is_edge(shape: Shape) -> bool:
+    if shape.kind != "connector":
+        return False
     kept = shape.source("jsoncanvas").get("fields", {})
-    return shape.kind == "connector" and all(end in shape.style or f"{end}Node" in kept for end in ("from", "to"))
+    return all(end in shape.style or f"{end}Node" in kept for end in ("from", "to"))
 
 
 def _read_bounds(item: Json) -> Bounds:

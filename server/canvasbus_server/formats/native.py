@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from canvasbus.client.replies import Format
 from canvasbus.core.errors import InvalidError
 from canvasbus.core.values import JsonObject, format_path
-from canvasbus_server.formats.board import Board, Json, Numeric, check, checked_node, items_of
+from canvasbus_server.formats.board import Board, Json, Numeric, check, checked_node, taken_from
 from canvasbus_server.formats.images import asset_id, from_data_url, to_data_url
 
 TYPE = "canvasbus"
@@ -43,7 +43,7 @@ def read(content: Json) -> Board:
             raise InvalidError("is not the image that its id names", path=format_path(["assets", name]))
         board.assets[name] = image
     seen: set[str] = set()
-    for at, item in enumerate(items_of(content, "nodes")):
+    for at, item in taken_from(content, "nodes"):
         numbers: Any = check(_NUMBERS, item, f"nodes[{at}]")
         board.nodes.append(node := checked_node(item | numbers, f"nodes[{at}]"))
         if node["id"] in seen:

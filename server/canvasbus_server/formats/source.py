@@ -15,13 +15,13 @@ from canvasbus_server.formats.board import Json, Kept
 
 def difference(original: Json, written: Json) -> Json:
     fields = {name: value for name, value in original.items() if written.get(name, ...) != value}
-    return given(fields=fields or None, absent=[name for name in written if name not in original] or None)
+    return given(fields=fields or None, absent=" ".join(name for name in written if name not in original) or None)
 
 
 def original_of(written: Json, kept: Kept, schema: TypeAdapter[Json]) -> Json:
     """Anyone may have edited `source`, so one that gives no valid item is passed over."""
     original = written | kept.get("fields", {})
-    for name in kept.get("absent", ()):
+    for name in kept.get("absent", "").split():
         original.pop(name, None)
     try:
         return original | schema.validate_python(original)

@@ -1,14 +1,17 @@
 """An Excalidraw file as nodes. Deleted elements, and images that no element shows, are left behind."""
 
+import re
 from collections.abc import Mapping
 
 from canvasbus.core.errors import InvalidError
 from canvasbus_server.formats import geometry
-from canvasbus_server.formats.board import Board, Json, Shape, check, items_of, unique_ids
+from canvasbus_server.formats.board import Board, Json, Shape, check, taken_from, unique_ids
 from canvasbus_server.formats.excalidraw import layout, schema
 from canvasbus_server.formats.excalidraw.scene import ENDS, Scene
 from canvasbus_server.formats.images import asset_id, from_data_url
 from canvasbus_server.formats.source import difference
+
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def read(content: Json) -> Board:
@@ -27,12 +30,12 @@ def read(content: Json) -> Board:
         if element["type"] == "arrow":
             _attach(shapes[key], element, targets)
     scene = Scene(shapes, {key: label["id"] for key, label in labels.items()})
-    for key, element in elements.items():
-        shape, written = shapes[key], scene.element(shapes[key])
+    for key, shape in shapes.items():
+        element, written = elements.pop(key), scene.element(shape)
         source = {"format": "excalidraw", **difference(element, written)}
         if element.get("boundElements") != written["boundElements"]:
             source["bound"] = [entry["id"] for entry in written["boundElements"]]
-        if label := labels.get(key):
+        if label := labels.pop(key, None):
             written, anchor = scene.label(shape)
             size = written["width"], written["height"]
             source["label"] = {"id": label["id"], "at": anchor, "size": size, **difference(label, written)}
@@ -47,15 +50,22 @@ def read(content: Json) -> Board:
 def _live_elements(content: Json) -> tuple[dict[str, Json], dict[str, str]]:
     """The elements by id, and where in the file each is."""
     live = {}
-    for at, item in enumerate(items_of(content, "elements")):
+    for at, item in taken_from(content, "elements"):
         if not (isinstance(item, dict) and item.get("isDeleted") is True):
-            element = check(schema.ELEMENT, item, f"elements[{at}]")
+            element = check(schema.ELEMENT, _with_whole_characters(item), f"elements[{at}]")
             if not element.get("isDeleted"):
                 live[f"elements[{at}]"] = element
     ids = unique_ids([element.get("id") for element in live.values()], "element")
     for element, element_id in zip(live.values(), ids, strict=True):
         element["id"] = element_id
     return dict(zip(ids, live.values(), strict=True)), dict(zip(ids, live, strict=True))
+
+
+def _with_whole_characters(item: object) -> object:
+    """Excalidraw has wrapped lines between the halves of an emoji. The text as typed is whole."""
+    if isinstance(item, dict) and _HALF_A_CHARACTER.search(str(item.get("text"))):
+        return item | {"text": item.get("originalText", item["text"])}
+    return item
 
 
 def _take_labels(elements: dict[str, Json]) -> dict[str, Json]:

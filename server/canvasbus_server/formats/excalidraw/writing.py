@@ -1,6 +1,6 @@
 """Nodes as an Excalidraw file: each as it was imported, but for what has changed since."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from canvasbus_server.formats import geometry
 from canvasbus_server.formats.board import Board, Json, KeptLabel, Shape, Source, shapes_of
@@ -17,18 +17,23 @@ def write(board: Board) -> Json:
     shapes = shapes_of(board.nodes)
     scene = Scene(shapes, {key: wanted for key, shape in shapes.items() if (wanted := _label_id(shape))})
     files = _Files(board.assets)
-    stack: list[tuple[float, Json]] = []
-    for shape in shapes.values():
-        source = shape.source("excalidraw")
-        stack.append((shape.z_index, element := _element(shape, source, scene)))
-        if shape.kind == "image":
-            files.add(element, shape.style.get("asset"), source)
-        if shape.id in scene.label_ids:
-            kept = source.get("label", {})
-            stack.append((shape.z_index + kept.get("above", 0), _label(shape, kept, scene)))
-    elements = [element for _, element in sorted(stack, key=lambda entry: entry[0])]
     header = board.file_fields.get("excalidraw", _HEADER)
-    return {"type": "excalidraw", **header, "elements": elements, "files": files.entries}
+    # `files` fills as the elements are drawn, so it comes after them.
+    return {"type": "excalidraw", **header, "elements": _elements(scene, files), "files": files.entries}
+
+
+def _elements(scene: Scene, files: "_Files") -> Iterator[Json]:
+    stack = []
+    for shape in scene.shapes.values():
+        stack.append((shape.z_index, shape, False))
+        if shape.id in scene.label_ids:
+            stack.append((shape.z_index + shape.source("excalidraw").get("label", {}).get("above", 0), shape, True))
+    for _, shape, is_label in sorted(stack, key=lambda entry: entry[0]):
+        source = shape.source("excalidraw")
+        element = _label(shape, source.get("label", {}), scene) if is_label else _element(shape, source, scene)
+        if shape.kind == "image" and not is_label:
+            files.add(element, shape.style.get("asset"), source)
+        yield element
 
 
 def _label_id(shape: Shape) -> str | None:
