@@ -71,7 +71,7 @@ class Document:
             position = Position(history, 0, zlib.crc32(history.encode()))
         self.history, self.revision, self.hash = position
         self.nodes: dict[str, Node] = {}
-        self.log = RecentLog(self.revision)
+        self.log = RecentLog(self.revision, self.hash)
         self.receipts = Receipts(remembered_actions)
         self.stacks = UndoStacks()
         self.agent_turns = NO_TURNS

@@ -58,11 +58,11 @@ class NeedsRecall(Exception):
 class RecentLog:
     """The newest batches, left encoded: few are ever read, and bytes cost the garbage collector nothing."""
 
-    def __init__(self, revision: int) -> None:
+    def __init__(self, revision: int, chain_hash: int) -> None:
         self.batches: deque[Batch] = deque()
         self.size = 0
         #: Every commit after `start` is in memory. None up to `floor` can be had at all.
-        self.start = revision
+        self.start, self._start_hash = revision, chain_hash
         self.floor = 0
 
     def append(self, batch: Batch) -> None:
@@ -71,16 +71,16 @@ class RecentLog:
 
     def prepend(self, batches: Sequence[Batch]) -> None:
         for batch in reversed(batches):
-            if batch.last == self.start:
+            if (batch.last, batch.hash) == (self.start, self._start_hash):
                 self.batches.appendleft(batch)
                 self.size += len(batch.data)
-                self.start = batch.after
+                self.start, self._start_hash = batch.after, batch.parent
 
     def trim(self, max_bytes: int) -> None:
         while self.size > max_bytes:
             batch = self.batches.popleft()
             self.size -= len(batch.data)
-            self.start = batch.last
+            self.start, self._start_hash = batch.last, batch.hash
 
     def reaches(self, after: int) -> bool:
         """Whether every commit after this revision can be read. Raises NeedsRecall if only the store knows."""

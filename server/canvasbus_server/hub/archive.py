@@ -90,7 +90,7 @@ class Archive:
                     break
                 size += sum(len(batch.data) for batch in page.batches)
                 if size > _MAX_RECALL_BYTES:
-                    log.floor = after + 1
+                    log.floor = min(log.start, page.batches[-1].last)
                     return
                 batches += page.batches
                 reached = batches[-1].last

@@ -23,6 +23,9 @@ class Writer(Protocol):
 
     def settle(self, outcome: Outcome) -> None: ...
 
+    def abandon(self) -> None:
+        """`stage` or `settle` met a bug, which must not take other documents with it."""
+
 
 class Committer:
     def __init__(self, services: Services) -> None:
@@ -67,19 +70,23 @@ class Committer:
             self._task = None
 
     async def _flush(self, writers: list[Writer], oldest: float) -> None:
-        now = time.time()
-        appends = [writer.stage(now) for writer in writers]
+        now, appends = time.time(), {}
+        for writer in writers:
+            try:
+                appends[writer] = writer.stage(now)
+            except Exception:
+                writer.abandon()
         staged = time.monotonic()
-        outcomes = await self._append(appends)
+        outcomes = await self._append(list(appends.values()))
         stored = time.monotonic()
         commits = 0
-        for writer, (_, _, batch, _), outcome in zip(writers, appends, outcomes, strict=True):
+        for (writer, (_, _, batch, _)), outcome in zip(appends.items(), outcomes, strict=True):
             if batch is not None and outcome is Outcome.DONE:
                 commits += batch.last - batch.after
             try:
                 writer.settle(outcome)
             except Exception:
-                logger.exception("a batch could not be published")
+                writer.abandon()
         if commits:
             metrics = self._services.metrics
             metrics.commits.inc(commits)

@@ -66,11 +66,24 @@ class DirectProtocol(WebSocketsSansIOProtocol):
             self.scope["extensions"][DIRECT_EXTENSION] = {"open": partial(DirectSocket, self)}
 
     def connection_lost(self, exc: Exception | None) -> None:
-        if self.disconnected:
-            return
-        super().connection_lost(exc)
-        if self.socket is not None:
+        if self.socket is None:
+            super().connection_lost(exc)
+        elif not self.disconnected:
+            self.disconnected = True
+            self.connections.discard(self)
             self.socket.on_lost(exc)
+
+    def pause_writing(self) -> None:
+        if self.socket is None:
+            super().pause_writing()
+        else:
+            self.socket.on_congested()
+
+    def resume_writing(self) -> None:
+        if self.socket is None:
+            super().resume_writing()
+        else:
+            self.socket.on_writable()
 
     def shutdown(self) -> None:
         if self.socket is None:
@@ -120,8 +133,8 @@ class DirectSocket(Outbox):
         self._frames.connection_made(self._transport)
         self._ws: WSTransport = self._frames.transport
         self._feed(upgrade.raw_request)
-        # uvicorn's own parser is done with, and ten thousand of them add up.
-        del upgrade.conn, upgrade.request, upgrade.response, upgrade.raw_request
+        # uvicorn's own parser and queue are done with, and ten thousand of them add up.
+        del upgrade.conn, upgrade.request, upgrade.response, upgrade.raw_request, upgrade.queue, upgrade.writable
         self._on_empty()
 
     async def run(self) -> None:

@@ -15,12 +15,13 @@ from canvasbus.core.errors import (
     CanvasbusError,
     ForbiddenError,
     InvalidError,
+    NotFoundError,
     StorageError,
     UnauthenticatedError,
 )
 from canvasbus.core.log import Batch, Position
 from canvasbus.core.messages import Close
-from canvasbus.core.rights import Principal
+from canvasbus.core.rights import Principal, Role
 from canvasbus.core.submissions import AnySubmission, Commit, CommitMessage
 from canvasbus_server.hub.archive import Archive, OutOfStepError, no_such_document
 from canvasbus_server.hub.committer import Committer
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 DOC_ID = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.:@-]{0,127}")
 _DRAIN_SECONDS = 5
+_CREATORS: tuple[Role, ...] = ("editor", "admin")
 
 
 class Hub:
@@ -94,7 +96,7 @@ class Hub:
     async def create(self, doc: str, principal: Principal = LOCAL_USER) -> bool:
         """Returns False if the document was already there."""
         self.check_access(doc, principal)
-        principal.require("editor", "admin", to="create a document")
+        principal.require(*_CREATORS, to="create a document")
         await self.start()
         document = Document()
         created = await self.store.create(doc, Snapshot(document.position, list(document.dump())))
@@ -127,13 +129,20 @@ class Hub:
         if room := self.rooms.get(doc):
             room.close(error, code)
 
-    async def read(self, doc: str, principal: Principal = LOCAL_USER) -> Room:
-        """The document's room, holding everything that any node has acknowledged."""
+    async def read(self, doc: str, principal: Principal = LOCAL_USER, *, create: bool = False) -> Room:
+        """The document's room, holding everything that any node has acknowledged.
+
+        With `create`, an absent document is made if the principal's role allows that.
+        """
 
         async def sync(room: Room) -> Room:
             await room.sync()
             return room
 
+        if create and principal.role in _CREATORS:
+            with suppress(NotFoundError):
+                return await self._in_room(doc, principal, sync)
+            await self.create(doc, principal)
         return await self._in_room(doc, principal, sync)
 
     async def commit(

@@ -1,6 +1,7 @@
 """One open document on this node: its replica, its turn at the log, and the people in it."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable, Sequence
 
@@ -22,6 +23,7 @@ from canvasbus_server.hub.services import Services
 from canvasbus_server.hub.watches import Watches
 from canvasbus_server.store.contract import Append, Outcome
 
+logger = logging.getLogger("canvasbus.hub")
 _LOCK_RETRY_SECONDS = 0.1  # In case the word that it is our turn is lost, or the holder has died.
 _CALLER_BYTES_PER_COMMAND = 256
 
@@ -145,6 +147,11 @@ class Room:
                 self._lock_retry = asyncio.get_running_loop().call_later(_LOCK_RETRY_SECONDS, self.on_change)
         self._advance(at_once=self._sequencer.was_full)
 
+    def abandon(self) -> None:
+        logger.exception("%r is reloaded after an unexpected error", self.doc)
+        self._is_busy = False
+        self.close(StorageError("the server failed; resend with the same action id"), Close.RELOADING)
+
     def _publish(self, batch: Batch) -> None:
         services, entries = self._services, self.bus.staging.entries
         self.bus.staging.publish(batch)
@@ -205,6 +212,8 @@ class Room:
             self.close(error, Close.RELOADING)
         except StorageError as error:
             self._fail_waiters(error)
+        except Exception:
+            self.abandon()
         finally:
             self._is_busy = False
         # A change heard meanwhile must not keep this node from its turn at the lock.

@@ -166,14 +166,15 @@ class Session:
             hello, rest = await self._read_hello()
             await self._hub.start()
             self._adopt(await self._services.auth.identify(self._connection, hello.get("token")))
-            if hello.get("create") and self.principal.role in ("editor", "admin"):
-                await self._hub.create(self.doc, self.principal)
-            room = await self._hub.read(self.doc, self.principal)
+            room = await self._hub.read(self.doc, self.principal, create=hello.get("create", False))
             opening = await plan_join(room, hello.get("position"))
             self._services.auth.check_still_valid(self.principal, time.time())
         except CanvasbusError as error:
             self.refuse(error)
             return
+        except Exception:
+            self.close(Close.TRY_LATER)
+            raise
         if self.is_cut_off:
             return
         client = f"{hello.get('clientId') or secrets.token_hex()}\0{self.principal.user}"
