@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from canvasbus import InvalidError, RevisionConflictError, box
+from canvasbus import InvalidError, NotFoundError, RevisionConflictError, box
 from canvasbus.core.wire import JSON, MSGPACK
 from tests.support.clients import create, delete, http, join, move, paint, raw, submit
 
@@ -84,3 +84,30 @@ async def test_a_strict_plan_is_told_at_once_and_never_overwrites_a_person(serve
             await bot.submit([paint("a", fill="blue")], expected_revision=1)
         assert (error.value.revision, bot.nodes["a"]["payload"]) == (2, {"fill": "red"})
         assert (await bot.submit([move("a", 5)], expected_revision=2)).agent
+
+
+async def test_a_load_that_began_before_a_document_was_created_does_not_hide_it(server, monkeypatch):
+    load, has_looked, release = server.hub.store.load, asyncio.Event(), asyncio.Event()
+
+    async def slow_load(doc):
+        monkeypatch.undo()
+        snapshot = await load(doc)
+        has_looked.set()
+        await release.wait()
+        return snapshot
+
+    monkeypatch.setattr(server.hub.store, "load", slow_load)
+    early = asyncio.create_task(server.hub.read("board"))
+    await has_looked.wait()
+    await server.hub.create("board")
+    asyncio.get_running_loop().call_soon(release.set)
+    assert (await server.hub.read("board")).document.revision == 0
+    assert isinstance(early.exception(), NotFoundError)
+
+
+async def test_a_bug_in_one_room_reloads_it_and_loses_nothing(server):
+    async with join(server.url) as doc, join(server.url, doc="other") as other:
+        server.hub.rooms["board"].observers.append(lambda commits: 1 / 0)
+        commits = await asyncio.gather(doc.submit([create("a")]), other.submit([create("a")]))
+        assert [commit.revision for commit in commits] == [1, 1]
+        assert (await doc.submit([move("a", 1)])).revision == 2

@@ -181,6 +181,9 @@ class Hub:
             await self.start()
             if self._is_closing:
                 raise StorageError("the server is shutting down")
+            # A load that is under way may have looked before the document was created, so its word is not final.
+            if earlier := self._loading.get(doc):
+                await asyncio.shield(earlier)
             if doc not in self._loading:
                 self._loading[doc] = self.services.spawn(self._load(doc))
             room = await asyncio.shield(self._loading[doc])
