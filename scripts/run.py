@@ -71,6 +71,8 @@ def main() -> None:
     elif job == ["test"]:
         install_package("[dev]")
         install_programs()
+        if shutil.which("npm"):
+            succeeds("npm", "install", "--no-audit", "--no-fund", "--no-package-lock", "--loglevel=error")
         os.chdir(ROOT)
         os.execv(BIN / "python", [str(BIN / "python"), "-m", "pytest", *arguments])
     sys.exit(__doc__)

@@ -86,9 +86,9 @@ class Store(ABC):
     async def create(self, doc: str, snapshot: Snapshot) -> bool:
         """Start a log at the snapshot's position. False, and no change, if the document exists."""
 
+    @abstractmethod
     async def install(self, doc: str, stored: StoredDocument, *, replace: bool) -> bool:
         """Put a whole document in place in one step. False, and no change, if it exists and is not to be replaced."""
-        raise NotImplementedError
 
     @abstractmethod
     async def delete(self, doc: str) -> bool:
