@@ -4,10 +4,11 @@ import random
 
 import pytest
 
-from canvasbus import CanvasbusError, InvalidError
+from canvasbus import CanvasbusError, InvalidError, box
 from canvasbus_server.formats import read_board
 from canvasbus_server.formats.images import media_type
 from tests.formats.boards import PNG, Workbench, canvas, drawing, encoded
+from tests.support.clients import create
 
 FORMATS = ("json", "excalidraw", "jsoncanvas")
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 300))
@@ -28,7 +29,7 @@ SAMPLES = pytest.mark.parametrize("sample", [drawing, canvas, own_file])
 def with_numbers_as_text(value, key=None):
     if isinstance(value, dict):
         return {
-            k: item if k in ("own", "files", "payload") else with_numbers_as_text(item, k) for k, item in value.items()
+            k: item if k in ("own", "files", "source") else with_numbers_as_text(item, k) for k, item in value.items()
         }
     if isinstance(value, list):
         return [with_numbers_as_text(item, key) for item in value]
@@ -47,6 +48,7 @@ def test_a_file_as_other_programs_save_it_gives_the_same_board(sample):
     for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"):
         assert read_board(text.replace("\n", "\r\n").encode(encoding)) == clean
     assert read_board(encoded(with_numbers_as_text(sample())))[1].nodes == clean[1].nodes
+    assert read_board(encoded(json.loads(text, parse_int=float))) == clean
 
 
 @pytest.mark.parametrize(
@@ -111,6 +113,23 @@ def test_a_spoiled_file_is_refused_by_name_or_else_exports_to_every_format(sampl
         for file_format in FORMATS:
             bench.export(file_format)
     assert ROUNDS / 10 < accepted < ROUNDS
+
+
+def test_the_largest_values_that_a_client_can_commit_still_export():
+    far, bench = 10**15, Workbench({"type": "canvasbus", "fileFields": {name: {"nodes": 0} for name in FORMATS}})
+    wide = {"bounds": box(0, 0, 10**12, 10**12), "rotation": 1e300, "zIndex": 1e308}
+    style = {"label": "x", "fontSize": far, "opacity": far, "points": [[-far, -far], [1e-8, 1e-8]]}
+    ends = {"from": "card", "fromAnchor": [far, -far]}
+    bench.edit(*(create(kind, kind=kind, **wide, payload=style | ends) for kind in ("card", "line", "connector")))
+    assert len(bench.export("json")["nodes"]) == len(bench.export("jsoncanvas")["nodes"]) == 3
+    assert len(bench.export("excalidraw")["elements"]) == 6
+
+
+def test_an_entry_that_holds_no_image_comes_back_and_is_stored_once():
+    elements = [{"id": str(n), "type": "image", "fileId": "f"} for n in range(50)]
+    files = {"f": {"dataURL": "https://example.com/" + "x" * 10_000}}
+    bench = Workbench({"elements": elements, "files": files})
+    assert bench.export("excalidraw")["files"] == files and len(encoded(bench.nodes)) < 50_000
 
 
 def test_only_images_count_as_images():

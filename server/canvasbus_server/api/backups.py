@@ -30,7 +30,7 @@ from canvasbus_server.store.contract import SERVER, Store, StoredDocument
 
 api = Api()
 _REVOCATION = "revocation"
-_MEDIA_TYPE = "application/gzip"
+_MEDIA_TYPE = "application/octet-stream"
 _PAGE_BYTES = 4 * 1024 * 1024  # Large, so that the copy keeps ahead of a busy log's trimming.
 _ATTEMPTS = 10
 

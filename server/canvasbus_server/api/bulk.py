@@ -3,7 +3,7 @@
 import asyncio
 import json
 import secrets
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
@@ -40,14 +40,14 @@ def decode(data: bytes) -> Any:
 
 
 def streamed_json(content: Mapping[str, Any]) -> Response:
-    return streamed(json_chunks(content))
+    return streamed(json_chunks(content), 0)
 
 
-def streamed(chunks: Iterable[bytes], headers: Mapping[str, str] | None = None) -> Response:
-    """JSON, with a turn for everything else after each chunk."""
+def streamed(chunks: Iterator[bytes], size: int, headers: Mapping[str, str] | None = None) -> Response:
+    """JSON, with a turn for everything else after each chunk. `size` is as for `aside`."""
 
     async def paced() -> AsyncIterator[bytes]:
-        for chunk in chunks:
+        while chunk := await aside(size, lambda: next(chunks, b"")):
             yield chunk
             await asyncio.sleep(0)
 

@@ -60,5 +60,5 @@ async def export_board(call: Call, query: ExportQuery) -> Response:
         if fields := await store.get_blob(doc, FILE_FIELDS, name):
             board.file_fields[name] = orjson.loads(fields)
     size = NODE_BYTES * len(board.nodes) + sum(map(len, board.assets.values()))
-    chunks = await aside(size, lambda: list(write_board(board, file_format)))
-    return streamed(chunks, {"content-disposition": f'attachment; filename="{doc}.{_SUFFIXES[file_format]}"'})
+    chunks = await aside(size, lambda: write_board(board, file_format))
+    return streamed(chunks, size, {"content-disposition": f'attachment; filename="{doc}.{_SUFFIXES[file_format]}"'})

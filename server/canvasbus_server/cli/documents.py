@@ -49,13 +49,13 @@ def log(
     """Show a document's commits, newest first. With --json they include their commands."""
 
     async def work(client: "HttpClient") -> list["ListedCommit"]:
-        commits = []
-        page = min(limit or 1_000, 1_000)
+        commits: list[ListedCommit] = []
+        page = min(limit + 1, 1_000) if limit else 1_000
         async for commit in client.history(doc, after=after, newest_first=after is None, commands=as_json, page=page):
-            commits.append(commit)
-            if len(commits) == limit:
+            if limit and len(commits) == limit:
                 print(f"Showing {limit} commits; --limit 0 shows all.", file=sys.stderr)
                 return commits
+            commits.append(commit)
         if after is None and commits and commits[-1]["revision"] > 1:
             print(f"Commits before revision {commits[-1]['revision']} are no longer kept.", file=sys.stderr)
         return commits

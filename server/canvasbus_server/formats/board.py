@@ -38,6 +38,11 @@ class Board:
     file_fields: dict[str, Json] = field(default_factory=dict)
     revision: int = 0
 
+    def with_file_fields(self, file_format: Format, content: Json) -> Json:
+        return content | {
+            key: item for key, item in self.file_fields.get(file_format, {}).items() if key not in content
+        }
+
 
 Side = Literal["top", "right", "bottom", "left"]
 Arrowhead = Literal["none", "arrow", "triangle", "dot", "diamond", "bar"]

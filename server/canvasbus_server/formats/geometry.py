@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from canvasbus.core.nodes import Bounds
+from canvasbus.core.values import MAX_SAFE_INTEGER
 from canvasbus_server.formats.board import Shape
 
 Point = tuple[float, float]
@@ -15,7 +16,7 @@ _UNSEEN = 0.01  # Canvas units.
 def tidy(number: float, digits: int | None = 6) -> float:
     """Without the noise of arithmetic, and whole if it can be."""
     number = number if digits is None else round(number, digits)
-    return int(number) if number == int(number) else number
+    return int(number) if abs(number) <= MAX_SAFE_INTEGER and number == int(number) else float(number)
 
 
 def size_of(bounds: Bounds) -> Point:

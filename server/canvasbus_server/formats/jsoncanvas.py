@@ -108,7 +108,7 @@ def write(board: Board) -> Json:
     for item in written_edges:
         item["id"] = edge_ids.claim(item.get("id") or "edge")
     nodes = (_export_node(shape, shapes, board.assets) for shape in shapes.values())
-    return {"nodes": nodes, "edges": written_edges, **board.file_fields.get("jsoncanvas", {})}
+    return board.with_file_fields("jsoncanvas", {"nodes": nodes, "edges": written_edges})
 
 
 def _is_edge(shape: Shape) -> bool:
@@ -155,7 +155,8 @@ def _write_node(shape: Shape, shapes: Mapping[str, Shape], assets: Mapping[str, 
         parts = image and f"![]({to_data_url(image)})", label, "link" in style and f"<{style['link']}>"
         content = {"type": "text", "text": "\n\n".join(part for part in parts if isinstance(part, str))}
     width, height = geometry.size_of(bounds)
-    place = {"x": round(bounds["minX"]), "y": round(bounds["minY"]), "width": round(width), "height": round(height)}
+    exact = {"x": bounds["minX"], "y": bounds["minY"], "width": width, "height": height}
+    place = {name: geometry.tidy(value, 0) for name, value in exact.items()}
     return {"id": shape.id, **content, **place, **given(color=write_color(style))}
 
 
@@ -172,7 +173,7 @@ def _export_node(shape: Shape, shapes: Mapping[str, Shape], assets: Mapping[str,
         rewrite(item, written, ("x", "y", "width", "height"))
     for name, edge in (("x", "minX"), ("y", "minY")):
         if shift := geometry.tidy(shape.bounds[edge] - _read_bounds(item)[edge]):  # type: ignore[literal-required]
-            item[name] = round(item[name] + shift)
+            item[name] = geometry.tidy(item[name] + shift, 0)
     return item
 
 

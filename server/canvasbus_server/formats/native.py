@@ -8,11 +8,12 @@ from typing_extensions import TypedDict
 from canvasbus.client.replies import Format
 from canvasbus.core.errors import InvalidError
 from canvasbus.core.values import JsonObject, format_path
-from canvasbus_server.formats.board import Board, Json, Numeric, check, checked_node, taken_from
+from canvasbus_server.formats.board import Board, Json, Numeric, check, checked_node, style_of, taken_from
 from canvasbus_server.formats.images import asset_id, from_data_url, to_data_url
 
 TYPE = "canvasbus"
 _VERSION = 1
+_NUMERIC_KEYS = ("fontSize", "strokeWidth", "opacity", "points", "fromAnchor", "toAnchor")
 _KNOWN = ("type", "version", "revision", "nodes", "assets", "fileFields")
 
 
@@ -45,6 +46,9 @@ def read(content: Json) -> Board:
     seen: set[str] = set()
     for at, item in taken_from(content, "nodes"):
         numbers: Any = check(_NUMBERS, item, f"nodes[{at}]")
+        if isinstance(item["bounds"].get("minX"), str) and isinstance(payload := item.get("payload"), dict):
+            # Only here is it clear that text in the payload was meant as numbers too.
+            numbers["payload"] = payload | {k: value for k, value in style_of(payload).items() if k in _NUMERIC_KEYS}
         board.nodes.append(node := checked_node(item | numbers, f"nodes[{at}]"))
         if node["id"] in seen:
             raise InvalidError(f"an earlier node also has the id {node['id']!r}", path=f"nodes[{at}].id")
@@ -53,12 +57,12 @@ def read(content: Json) -> Board:
 
 
 def write(board: Board) -> Json:
-    return {
+    content = {
         "type": TYPE,
         "version": _VERSION,
         "revision": board.revision,
         "nodes": board.nodes,
         "assets": {name: to_data_url(image) for name, image in board.assets.items()},
         "fileFields": {name: fields for name, fields in board.file_fields.items() if name != "json"},
-        **board.file_fields.get("json", {}),
     }
+    return board.with_file_fields("json", content)

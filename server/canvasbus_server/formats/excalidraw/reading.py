@@ -1,8 +1,8 @@
 """An Excalidraw file as nodes. Deleted elements, and images that no element shows, are left behind."""
 
 import re
-from collections.abc import Mapping
 
+from canvasbus.client.editing import given
 from canvasbus.core.errors import InvalidError
 from canvasbus_server.formats import geometry
 from canvasbus_server.formats.board import Board, Json, Shape, check, taken_from, unique_ids
@@ -41,7 +41,7 @@ def read(content: Json) -> Board:
             source["label"] = {"id": label["id"], "at": anchor, "size": size, **difference(label, written)}
             if (above := heights[label["id"]] - heights[key]) != 1:
                 source["label"]["above"] = above
-        if shape.kind == "image" and (kept := images.kept(element.get("fileId"))):
+        if shape.kind == "image" and (kept := images.kept(element.get("fileId") or "")):
             source["image"] = kept
         board.nodes.append(shape.to_node(places[key], source=source))
     return board
@@ -81,21 +81,23 @@ def _take_labels(elements: dict[str, Json]) -> dict[str, Json]:
 class _Images:
     """The file's images, each decoded once however many elements show it."""
 
-    def __init__(self, files: Mapping[str, object], assets: dict[str, bytes]) -> None:
-        self._files, self._assets = files, assets
-        self._kept: dict[str, Json] = {}
+    def __init__(self, files: Json, assets: dict[str, bytes]) -> None:
+        self._entries = {file_id: entry for file_id, entry in files.items() if isinstance(entry, dict)}
+        self._assets = assets
+        self._asset_of: dict[str, str | None] = {}
 
-    def kept(self, file_id: str | None) -> Json:
-        """The entry's `asset` and its other `fields`. One that holds no image is kept whole."""
-        if file_id is None or not isinstance(entry := self._files.get(file_id), dict):
-            return {}
-        if file_id not in self._kept:
-            self._kept[file_id] = kept = {"fields": dict(entry)}
-            if image := from_data_url(entry.get("dataURL")):
-                self._assets[asset_id(image)] = image
-                del kept["fields"]["dataURL"]
-                self._kept[file_id]["asset"] = asset_id(image)
-        return self._kept[file_id]
+    def asset(self, file_id: str) -> str | None:
+        if file_id not in self._asset_of:
+            self._asset_of[file_id] = None
+            if image := from_data_url(self._entries.get(file_id, {}).get("dataURL")):
+                self._asset_of[file_id] = name = asset_id(image)
+                self._assets[name] = image
+                del self._entries[file_id]["dataURL"]
+        return self._asset_of[file_id]
+
+    def kept(self, file_id: str) -> Json:
+        """The first element to show an image keeps the rest of its entry, which is all of one that holds no image."""
+        return given(asset=self.asset(file_id), fields=self._entries.pop(file_id, None))
 
 
 def _shape(element: Json, height: int, label: Json | None, images: _Images) -> Shape:
@@ -104,7 +106,7 @@ def _shape(element: Json, height: int, label: Json | None, images: _Images) -> S
     style |= schema.read_text(text) if text else schema.read_own_label(element)
     if kind in geometry.STROKES:
         style["points"] = geometry.from_corner(layout.read_points(element), bounds)
-    if kind == "image" and (asset := images.kept(element.get("fileId")).get("asset")):
+    if kind == "image" and (asset := images.asset(element.get("fileId") or "")):
         style["asset"] = asset
     return Shape(element["id"], kind, bounds, element.get("angle") or 0, height, style)
 

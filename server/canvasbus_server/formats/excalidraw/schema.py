@@ -22,6 +22,12 @@ class _Binding(TypedDict, total=False):
 
 
 @with_config(FOREIGN)
+class _InlineLabel(TypedDict, total=False):
+    fontSize: _Carried
+    fontFamily: _Carried
+
+
+@with_config(FOREIGN)
 class _Roundness(TypedDict, total=False):
     type: _Carried
     value: _Carried
@@ -48,6 +54,7 @@ class _Element(TypedDict, total=False):
     fontSize: Numeric | None
     fontFamily: _Carried
     lineHeight: Numeric | None
+    label: Annotated[_InlineLabel | Any, Field(union_mode="left_to_right")]
     containerId: str | None
     fileId: str | None
     startBinding: _Binding | None
@@ -161,7 +168,7 @@ def read_text(element: Json) -> Json:
             label=typed if is_in_step else shown,
             labelColor=element.get("strokeColor"),
             fontSize=element.get("fontSize"),
-            fontFamily=_FAMILIES.get(font, "sans") if isinstance(font, int) else None,
+            fontFamily=_FAMILIES.get(font, "sans") if isinstance(font, int | float) else None,
             textAlign=element.get("textAlign"),
             verticalAlign=element.get("verticalAlign"),
         )

@@ -17,9 +17,10 @@ def write(board: Board) -> Json:
     shapes = shapes_of(board.nodes)
     scene = Scene(shapes, {key: wanted for key, shape in shapes.items() if (wanted := _label_id(shape))})
     files = _Files(board.assets)
-    header = board.file_fields.get("excalidraw", _HEADER)
+    header = {} if "excalidraw" in board.file_fields else _HEADER
     # `files` fills as the elements are drawn, so it comes after them.
-    return {"type": "excalidraw", **header, "elements": _elements(scene, files), "files": files.entries}
+    content = {"type": "excalidraw", **header, "elements": _elements(scene, files), "files": files.entries}
+    return board.with_file_fields("excalidraw", content)
 
 
 def _elements(scene: Scene, files: "_Files") -> Iterator[Json]:
