@@ -110,7 +110,7 @@ async def test_the_index_agrees_with_a_scan_as_the_board_changes(seed):
 
     found = 0
     for _ in range(60):
-        changed = [f"n{rng.randrange(1500)}" for _ in range(rng.choice((1, 5, 30, 30, 900)))]
+        changed = [f"n{rng.randrange(1500)}" for _ in range(rng.choice((1, 5, 30, 30, 2000)))]
         for node_id in changed:
             node = {"id": node_id, "kind": "card", "bounds": somewhere(40), "rotation": rng.choice((0, 0.7))}
             nodes[node_id] = stamp(node, "ana")

@@ -70,3 +70,8 @@ def test_tidying_ends_with_no_overlap_and_leaves_the_rest_alone(seed):
     cards = {key: node["bounds"] for key, node in bus.nodes.items() if node["kind"] == "card"}
     assert not any(overlaps(a, b) for a, b in combinations(cards.values(), 2))
     assert all(contains(before["frame"]["bounds"], at) == key.startswith("in") for key, at in cards.items())
+
+
+def test_an_even_row_is_tidy_whatever_its_gap_and_an_uneven_one_is_not():
+    assert tidy(bus_with(card("a", 0, 0), card("b", 160, 0), card("c", 320, 0))) is None
+    assert tidy(bus_with(card("a", 0, 0), card("b", 160, 0), card("c", 400, 0)))

@@ -9,7 +9,7 @@ import anyio
 from canvasbus.core.nodes import Bounds, Node, footprint, touches
 
 _Corners = tuple[float, float, float, float]
-_MAX_REPAIRS = 500  # Repairs run on the event loop. Past this many, a thread builds the tree afresh.
+_MAX_REPAIRS = 1_000  # Repairs run on the event loop. Past this many, a thread builds the tree afresh.
 _MAX_HALVINGS = 32
 
 
@@ -36,12 +36,16 @@ class _Tree:
     """An R-tree knows entries by number, and deletes one only if it is told the very same corners."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
-        from rtree.index import Index
+        from rtree.index import Index, Property, RT_Quadratic
 
         self._ids = {number: node["id"] for number, node in enumerate(nodes)}
         self._entries = {node["id"]: (number, _corners(footprint(node))) for number, node in enumerate(nodes)}
         self._numbers = count(len(nodes))
-        self._index = Index((*entry, None) for entry in self._entries.values()) if nodes else Index()
+        # With the default, an R*-tree of 100 entries a page, a delete among 100,000 takes ten times as long.
+        shape = Property(variant=RT_Quadratic, leaf_capacity=16, index_capacity=16, near_minimum_overlap_factor=4)
+        shape.fill_factor = 0.49
+        entries = ((*entry, None) for entry in self._entries.values())
+        self._index = Index(entries, properties=shape) if nodes else Index(properties=shape)
 
     def put(self, node_id: str, node: Node | None) -> None:
         corners = _corners(footprint(node)) if node else None

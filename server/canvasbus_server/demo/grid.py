@@ -1,8 +1,8 @@
 """The grid that some boxes are nearest to being already."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 
 from canvasbus.core.nodes import Bounds, box, enclose, overlaps
 
@@ -38,6 +38,8 @@ def arrange(
 
     A grid that stays in view is preferred, since nothing is known of what lies outside.
     """
+    if _is_grid(list(cards.values())) and (frame is None or contains(frame, enclose(cards.values()))):
+        return dict(cards)
     for gap in _GAPS:
         options = []
         for x, y in _corners(enclose(list(cards.values())), obstacles, frame, gap):
@@ -52,6 +54,21 @@ def arrange(
             if not any(overlaps(obstacle, place) for obstacle in near for place in grid.values()):
                 return grid
     return {}
+
+
+def _is_grid(cards: Sequence[Bounds]) -> bool:
+    """Whether they fill evenly spaced rows and columns already, however wide the gaps."""
+    columns, rows = _lanes((at["minX"], at["maxX"]) for at in cards), _lanes((at["minY"], at["maxY"]) for at in cards)
+    for lanes in (columns, rows):
+        gaps = [start - end for (_, end), (start, _) in pairwise(lanes)]
+        if gaps and (min(gaps) <= 0 or max(gaps) - min(gaps) > 1):
+            return False
+    return len(columns) * (len(rows) - 1) < len({(at["minX"], at["minY"]) for at in cards}) == len(cards)
+
+
+def _lanes(spans: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Each distinct start, in order, with the furthest end of the spans that start there."""
+    return list(dict(sorted(spans)).items())
 
 
 def _corners(
