@@ -79,9 +79,10 @@ export class PendingEdits {
    * Whether a commit of this user's is a pending edit. It may be another plan that another client gave the same id.
    * @param {Commit} commit
    */
-  holds({ actionId, author, commands }) {
+  holds({ actionId, author, commands, label, expectedRevision }) {
     const sent = this.edits.get(actionId)?.message;
-    return sent !== undefined && (!sent.commands || isSame(stamped(sent.commands, author), commands));
+    if (!sent || sent.expectedRevision !== expectedRevision) return false;
+    return !sent.commands || (sent.label === label && isSame(stamped(sent.commands, author), commands));
   }
 
   /** @param {Commit} commit */

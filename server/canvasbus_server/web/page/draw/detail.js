@@ -11,7 +11,7 @@ import { drawFigure, placement } from "./figure.js";
 /** @import { Images } from "./images.js" */
 /** @typedef {{ element: SVGGElement, figure?: Figure, recipe: unknown[] }} Drawing */
 
-const SMALLEST_TEXT_PIXELS = 1.5;
+const SMALLEST_TEXT_PIXELS = 1.2;
 const MAX_PIXELS_FROM_ORIGIN = 200_000;
 
 export class Detail {
@@ -61,9 +61,13 @@ export class Detail {
       : sizeOf(node.bounds)
           .map((length) => length.toFixed(3))
           .join();
-    const recipe = [look, shape, hasLabel, this.#isDark, image];
+    // Lines keep about half a pixel, or a board would fade away as it is zoomed out.
+    const strokeWidth = look.strokeWidth && Math.max(look.strokeWidth, 2 ** Math.round(Math.log2(0.55 / this.#zoom)));
+    const recipe = [look, shape, hasLabel, strokeWidth, this.#isDark, image];
     if (recipe.some((part, at) => part !== drawing.recipe[at])) {
-      drawing.element.replaceChildren(...drawFigure(figure, { isDark: this.#isDark, hasLabel, imageOf: () => image }));
+      drawing.element.replaceChildren(
+        ...drawFigure(figure, { isDark: this.#isDark, hasLabel, strokeWidth, imageOf: () => image }),
+      );
       drawing.recipe = recipe;
     }
     if (drawing.figure === figure) return;

@@ -10,7 +10,14 @@ import { drawStroke } from "./strokes.js";
 /** @import { Point } from "../model/geometry.js" */
 /** @import { Look } from "../model/look.js" */
 /** @import { Figure } from "../model/scene.js" */
-/** @typedef {{ isDark: boolean, hasLabel: boolean, imageOf: (asset: string) => string | undefined }} Style */
+
+/**
+ * @typedef {object} Style
+ * @property {boolean} isDark
+ * @property {boolean} hasLabel
+ * @property {(asset: string) => string | undefined} imageOf
+ * @property {number} [strokeWidth] In place of the figure's own.
+ */
 
 export const PAPER = { light: "#f7f7f9", dark: "#17181d" };
 let patterns = 0;
@@ -38,7 +45,7 @@ export function placement({ node, look, box }, [x, y]) {
 export function drawFigure(figure, style) {
   const { look } = figure;
   const tone = (/** @type {Color} */ color) => toneOf(color, look, style.isDark);
-  const width = look.strokeWidth;
+  const width = style.strokeWidth ?? look.strokeWidth;
   const dashes = { dashed: `${4 + width * 2} ${4 + width * 2.5}`, dotted: `0.1 ${3 + width * 2}` }[look.strokeStyle];
   /** @type {Attributes} */
   const paint = {

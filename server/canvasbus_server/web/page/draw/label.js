@@ -3,7 +3,7 @@
 import { box } from "canvasbus";
 import { svg } from "../dom.js";
 import { centredOn, clamp, sizeOf, tidy } from "../model/geometry.js";
-import { middleOf } from "../model/route.js";
+import { lengthOf, middleOf } from "../model/route.js";
 import { OUTER_LABEL_EMS } from "../model/scene.js";
 import { FONTS, LINE_HEIGHT, typeset } from "./typeset.js";
 
@@ -25,7 +25,8 @@ export function labelPlace({ node, look, trace, box: extent }) {
   const outer = look.fontSize * OUTER_LABEL_EMS;
   if (look.isStroke) {
     const [x, y] = middleOf(trace);
-    return { room: centredOn([x - extent.minX, y - extent.minY], [outer, outer]), across: 0.5, down: 0.5 };
+    const wide = clamp(lengthOf(trace), outer * 0.6, outer);
+    return { room: centredOn([x - extent.minX, y - extent.minY], [wide, outer]), across: 0.5, down: 0.5 };
   }
   if (look.form === "frame") {
     const rise = look.fontSize * LINE_HEIGHT * 2;

@@ -57,5 +57,8 @@ export function commitNew(editor, verb, nodes) {
     `${verb} ${describe(nodes)}`,
     nodes.map((node) => ({ type: "create", node })),
   );
-  editor.select(nodes.map(({ id }) => id));
+  editor.select(
+    nodes.map(({ id }) => id),
+    { isIncidental: nodes.length === 1 },
+  );
 }

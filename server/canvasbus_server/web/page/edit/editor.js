@@ -3,6 +3,7 @@
 import { enclose, targetOf } from "canvasbus";
 import { Images } from "../draw/images.js";
 import { Camera } from "../model/camera.js";
+import { grown } from "../model/geometry.js";
 import { byDepth, Scene } from "../model/scene.js";
 import { notifyError } from "../panels/notices.js";
 
@@ -16,6 +17,8 @@ export class Editor {
   camera = new Camera(() => this.invalidate());
   /** @type {ReadonlySet<string>} Replaced on every change. */
   selection = new Set();
+  /** The selection is only what was last dragged, added or typed in, so a prompt is not about it. */
+  isSelectionIncidental = false;
   /** @type {Tool} */
   tool = "select";
   /** @type {Point | undefined} Where the pointer is on the board. */
@@ -107,14 +110,15 @@ export class Editor {
     this.invalidate();
   }
 
-  /** @param {Iterable<string>} ids */
-  select(ids) {
-    this.set({ selection: new Set(ids) });
+  /** @type {(ids: Iterable<string>, options?: { isIncidental?: boolean }) => void} */
+  select(ids, { isIncidental = false } = {}) {
+    this.set({ selection: new Set(ids), isSelectionIncidental: isIncidental });
   }
 
   /** @param {Figure[]} [figures] By default all. */
   zoomToFit(figures = [...this.scene.figures.values()]) {
-    if (figures.length) this.camera.fit(enclose(figures.map(({ box }) => box)));
+    const boxes = figures.map(({ box, look }) => (look.form === "frame" ? grown(box, 0, look.fontSize * 2) : box));
+    if (boxes.length) this.camera.fit(enclose(boxes));
   }
 
   /**

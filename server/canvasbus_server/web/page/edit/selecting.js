@@ -27,8 +27,10 @@ export function pressToSelect(editor, start) {
   const id = figureAt(editor.scene, start.point, editor.camera.zoom)?.node.id;
   if (id === undefined) return boxing(editor, start);
   const before = editor.selection;
-  if (!before.has(id)) editor.select(start.isShifted ? [...before, id] : [id]);
-  const click = () => before.has(id) && editor.select(start.isShifted ? [...before].filter((one) => one !== id) : [id]);
+  const { isShifted } = start;
+  if (!before.has(id)) editor.select(isShifted ? [...before, id] : [id], { isIncidental: !isShifted });
+  const click = () =>
+    editor.select(!isShifted ? [id] : [...editor.selection].filter((one) => one !== id || !before.has(id)));
   return { ...(editor.canEdit ? moving(editor, start) : panning(editor, start)), click };
 }
 

@@ -81,7 +81,8 @@ export function typeInto(editor, first) {
   field.addEventListener("input", onInput);
   field.addEventListener("blur", finish);
   field.addEventListener("keydown", onKey);
-  editor.set({ editingId: id, selection: new Set(isNew ? [] : [id]), hovered: undefined });
+  editor.select(isNew ? [] : [id], { isIncidental: true });
+  editor.set({ editingId: id, hovered: undefined });
   stage.append(field);
   follow();
   field.focus({ preventScroll: true });

@@ -82,7 +82,7 @@ function readLook(kind, payload) {
     label: textOf(payload.label),
     labelColor: readColor(payload.labelColor) ?? ownInk ?? color(isOnDeep ? "#ffffff" : INK),
     isMarkdown,
-    fontSize: within(payload.fontSize, 1, 2000, form === "text" ? 20 : 16),
+    fontSize: within(payload.fontSize, 1, 2000, form === "text" ? 20 : isStroke ? 14 : 16),
     fontFamily: oneOf(payload.fontFamily, /** @type {const} */ (["sans", "hand", "mono"]), "sans"),
     textAlign: oneOf(payload.textAlign, ["left", "center", "right"], isProse ? "left" : "center"),
     verticalAlign: oneOf(payload.verticalAlign, ["top", "middle", "bottom"], isProse ? "top" : "middle"),

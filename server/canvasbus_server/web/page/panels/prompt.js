@@ -27,6 +27,7 @@ export function promptForm(editor, jobs) {
   const planner = html("select", { "aria-label": "Planner", onchange: () => editor.invalidate() });
   const field = html("textarea", { "aria-label": "Prompt", placeholder: "Tidy these cards", rows: 2, onkeydown });
   const hint = html("p", { class: "hint" });
+  const otherScope = html("button", { type: "button", class: "inline", onclick: switchScope });
   const send = html("button", { class: "primary" }, "Ask");
   const element = html(
     "form",
@@ -34,8 +35,14 @@ export function promptForm(editor, jobs) {
     planner,
     ownModel.element,
     field,
-    html("footer", {}, hint, send),
+    html("footer", {}, html("div", {}, hint, otherScope), send),
   );
+
+  const chosenNodes = () => (editor.isSelectionIncidental ? [] : editor.selectedNodes);
+
+  function switchScope() {
+    editor.set({ isSelectionIncidental: !editor.isSelectionIncidental });
+  }
 
   /** @param {KeyboardEvent} event */
   function onkeydown(event) {
@@ -54,7 +61,7 @@ export function promptForm(editor, jobs) {
       field.focus();
       return field.select();
     }
-    const ids = editor.selectedNodes.map(({ id }) => id);
+    const ids = chosenNodes().map(({ id }) => id);
     const [selectedIds, region] = ids.length ? [ids] : [undefined, editor.camera.view];
     const agent = planner.value;
     field.value = "";
@@ -105,7 +112,9 @@ export function promptForm(editor, jobs) {
 
   editor.onFrame(() => {
     listPlanners();
-    const { length } = editor.selected;
+    const { length } = chosenNodes();
+    otherScope.toggleAttribute("hidden", !editor.selected.length || obstacle() !== undefined);
+    setText(otherScope, length ? "Use the whole view" : "Use the selection");
     planner.toggleAttribute("hidden", planner.length < 2);
     for (const name of ["hidden", "disabled"]) ownModel.element.toggleAttribute(name, planner.value !== OWN_MODEL);
     field.toggleAttribute("disabled", !editor.isWriter);
