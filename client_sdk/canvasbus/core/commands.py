@@ -95,7 +95,7 @@ def run_commands(commands: Iterable[Command], lookup: Lookup) -> tuple[Effects, 
         if command["type"] == "create":
             if node is not None:
                 path = f"commands[{len(replaced)}].node.id"
-                raise InvalidError(f"node {node_id!r} already exists", path=path)
+                raise InvalidError(f"node {node_id!r} already exists; update it, or give a new id", path=path)
             effects[node_id] = first, cast(Node, command["node"])
             replaced.append(None)
         elif node is None:
