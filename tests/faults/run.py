@@ -67,6 +67,7 @@ async def run(scenario, folder, plan, *, seed, commits=0, docs=2, burst=6, progr
                     await workload.await_progress(patience)
                 await faults.pause(random, 0.3)
                 await workload.await_progress(patience)
+                print(f"{number}/{len(plan)} {fault.__name__} at {workload.acknowledged:,} commits", file=sys.stderr)
                 await fault(rig, random)
             await workload.await_progress(patience)
             while workload.acknowledged < commits:

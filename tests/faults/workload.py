@@ -21,6 +21,7 @@ class Workload:
     async def await_progress(self, patience):
         """Wait until every editor has had an edit acknowledged since this was called."""
         called = time.monotonic()
+        await asyncio.sleep(0.02)
         while stuck := [doc for doc, at in self._last_acknowledged.items() if at < called]:
             if time.monotonic() > called + patience:
                 raise TimeoutError(", ".join(f"{doc.me['user']} of {doc.id} is {doc.status}" for doc in stuck))

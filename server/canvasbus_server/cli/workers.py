@@ -68,6 +68,7 @@ def _start(settings: Settings, folder: Path, number: int, listener: socket.socke
     fields = {name: value for name, value in settings if name != "policy"}
     worker = multiprocessing.get_context("spawn").Process(target=_work, args=(fields, folder, number, listener))
     worker.start()
+    logger.info("worker %d is process %d", number, worker.pid)
     return worker
 
 

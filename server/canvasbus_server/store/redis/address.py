@@ -60,7 +60,7 @@ def _parse(url: str) -> Address:
         name, _, db = path.strip("/").partition("/")
         service, path = unquote(name), f"/{db}"
     if scheme == "unix":
-        seeds = [(unquote(path), 0)]
+        seeds = [(unquote(hosts + path), 0)]
     else:
         int(path.strip("/") or 0)  # The library would take a mistyped database for number 0.
         seeds = [_endpoint(host, 26379 if is_sentinel else 6379) for host in hosts.split(",")]

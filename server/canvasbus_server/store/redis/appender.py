@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Sequence
-from functools import lru_cache
 
 from canvasbus.core.errors import StorageError
 from canvasbus.core.log import Position
@@ -15,15 +14,15 @@ from canvasbus_server.store.redis.router import Router
 from canvasbus_server.store.redis.shard import UnansweredError
 
 logger = logging.getLogger("canvasbus.redis")
+LEASE_MS = 400
 _DOCUMENTS_PER_CALL = 1_000  # Lua can spread at most 8,000 values into one command.
-_CACHED_DOCUMENTS = 16_384
 _SECONDS_BETWEEN_COMPLAINTS = 5
 
 
 class Appender:
     def __init__(self, router: Router, keys: Keys, peers: Peers, timeout: float) -> None:
         self._router, self._peers, self._timeout = router, peers, timeout
-        self._keys_of = lru_cache(_CACHED_DOCUMENTS)(keys.of)
+        self._keys_of = keys.of
         #: Heads on which a batch that got no answer could still land, and until when.
         self._in_doubt: dict[tuple[str, Position], float] = {}
         self._quiet_until = 0.0
@@ -84,7 +83,7 @@ class Appender:
                 fields += (head, wants_lock, f"{history}:{last}:{batch.hash}", last, pack_for_lua(batch))
         heads, logs, locks, _, _ = zip(*[self._keys_of(append.doc) for append in appends], strict=True)
         script = APPEND if appends[0].batch else CHECK
-        return script(heads + logs + locks, self._peers.node, pack_for_lua(fields))
+        return script(heads + logs + locks, self._peers.node, pack_for_lua(fields), LEASE_MS)
 
     def _hold_refusals(self, appends: Sequence[Append], outcomes: list[Outcome]) -> None:
         """A submission must not be refused while a delayed batch that holds it could still land."""

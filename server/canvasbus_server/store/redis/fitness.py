@@ -18,6 +18,8 @@ async def check_fitness(shard: Shard, settings: RedisSettings) -> None:
         raise StorageError(f"{shard.name} is version {version}; canvasbus needs Redis {_OLDEST_VERSION} or Valkey")
     if facts.get("role") == "slave":
         raise StorageError(f"{shard.name} is a replica: name its primary")
+    if (found := int(facts.get("connected_slaves", wanted := settings.redis_replicas))) < wanted:
+        raise StorageError(f"{shard.name} has {found} replicas, fewer than the {wanted} of CANVASBUS_REDIS_REPLICAS")
     # Eviction takes a document's keys one by one, which is worse than losing a tail. It has no opt-out.
     if (policy := facts.get("maxmemory_policy", "noeviction")).startswith("allkeys"):
         raise StorageError(f"{shard.name} may evict documents ({policy}): set `maxmemory-policy noeviction`")

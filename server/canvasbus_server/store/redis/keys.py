@@ -25,8 +25,12 @@ class Keys:
         self._prefix = prefix
         self.format = f"{prefix}:format".encode()
         self.index = f"{prefix}:documents".encode()
+        #: Made once for each open document, since every append needs them.
+        self.of_open: dict[str, DocumentKeys] = {}
 
     def of(self, doc: str) -> DocumentKeys:
+        if known := self.of_open.get(doc):
+            return known
         stem = f"{self._prefix}:{{{doc}}}:".encode()
         return DocumentKeys(stem + b"head", stem + b"log", stem + b"lock", stem + b"snapshot", stem + b"blobs")
 

@@ -33,8 +33,8 @@ class Shard:
         self._places = asyncio.Semaphore(_MAX_CONNECTIONS)
         #: Redis's clock minus this process's, in seconds. Never too high, so no deadline is too late.
         self._clock_offset = -math.inf
-        self._probe: asyncio.Task[None] | None = None
-        self._stall = ""
+        #: While calls that wait for this many replicas cannot succeed: why, and the task that watches for recovery.
+        self._stalls: dict[int, tuple[str, asyncio.Task[None]]] = {}
         self._is_closed = False
 
     async def ask(self, *words: Word) -> Any:
@@ -56,17 +56,19 @@ class Shard:
         if asking:
             commands = [step for each in commands for step in (("ASKING",), each)]
             commands += [("ASKING",)]
+        self._refuse_if_stalled(replicas)
         replies = await self._send([*commands, *confirmation, ("TIME",)] if is_timed else commands + confirmation)
         if is_timed:
             self._set_clock(replies.pop())
         answers = replies[1 : len(commands) : 2] if asking else replies[: len(commands)]
         if replicas:
             mark, reached = replies[-2:]
+            unconfirmed = f"the replicas of {self.name} did not confirm in time"
             if isinstance(mark, ResponseError):
-                return [answer if isinstance(answer, ResponseError) else self._unconfirmed() for answer in answers]
+                return [each if isinstance(each, ResponseError) else StorageError(unconfirmed) for each in answers]
             if not isinstance(reached, int) or reached < replicas:
-                self._begin_stall(f"has fewer than {replicas} replicas in step", confirmation, replicas)
-                raise self._unconfirmed()
+                self._begin_stall(unconfirmed, confirmation, replicas)
+                raise StorageError(unconfirmed)
         return answers
 
     def _confirmation(self, key: bytes, replicas: int) -> list[Command]:
@@ -75,21 +77,17 @@ class Shard:
         mark = key + b":mark" if b"}" in key else b"{%b}:mark" % key  # In the same slot, either way.
         return [("EVAL", MARK.source, 1, mark), ("WAIT", replicas, math.ceil(self._timeout * 500))]
 
-    def _unconfirmed(self) -> StorageError:
-        return StorageError(f"the replicas of {self.name} did not confirm in time")
-
     def _set_clock(self, reply: list[bytes] | ResponseError) -> None:
         if isinstance(reply, list):
             self._clock_offset = int(reply[0]) + int(reply[1]) / 1e6 - time.monotonic()
 
     async def _send(self, commands: Sequence[Command]) -> list[Any]:
-        if self._probe is not None:
-            raise StorageError(f"{self.name} {self._stall}")
+        self._refuse_if_stalled(0)
         try:
             return await self._exchange(commands)
         except TimeoutError:
-            self._begin_stall(f"has not answered for {self._timeout:g} s", [("PING",)], 0)
-            raise UnansweredError(f"{self.name} {self._stall}") from None
+            self._begin_stall(reason := f"{self.name} has not answered for {self._timeout:g} s", [("PING",)], 0)
+            raise UnansweredError(reason) from None
 
     async def _exchange(self, commands: Sequence[Command]) -> list[Any]:
         connection = self._idle.pop() if self._idle else self._dialer(self.endpoint)
@@ -113,8 +111,12 @@ class Shard:
 
     def _begin_stall(self, reason: str, probe: list[Command], replicas: int) -> None:
         """One append is in flight for all documents, so only the first may wait for a shard that is stuck."""
-        if self._probe is None and not self._is_closed:
-            self._stall, self._probe = reason, asyncio.create_task(self._await_recovery(probe, replicas))
+        if replicas not in self._stalls and not self._is_closed:
+            self._stalls[replicas] = reason, asyncio.create_task(self._await_recovery(probe, replicas))
+
+    def _refuse_if_stalled(self, replicas: int) -> None:
+        if replicas in self._stalls:
+            raise StorageError(self._stalls[replicas][0])
 
     async def _await_recovery(self, probe: list[Command], replicas: int) -> None:
         with suppress(StorageError):  # A server that is plainly down makes nobody wait.
@@ -124,11 +126,11 @@ class Shard:
                     if not isinstance(reached, int) or reached >= replicas:
                         break
                 await asyncio.sleep(_PROBE_PAUSE_SECONDS)
-        self._probe = None
+        del self._stalls[replicas]
 
     async def close(self) -> None:
         self._is_closed = True
-        if (probe := self._probe) is not None:
+        for _, probe in list(self._stalls.values()):
             probe.cancel()
             await asyncio.wait([probe])
         while self._idle:

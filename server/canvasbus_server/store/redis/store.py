@@ -185,9 +185,11 @@ class RedisStore(Store):
         await self._router.one(command("ZREM", self._keys.slots(pool), holder))
 
     async def follow(self, doc: str) -> None:
+        self._keys.of_open[doc] = self._keys.of(doc)
         self._peers.follow(doc)
 
     async def unfollow(self, doc: str) -> None:
+        self._keys.of_open.pop(doc, None)
         self._peers.unfollow(doc)
 
     def signal(self, doc: str, signal: bytes) -> None:

@@ -1,16 +1,15 @@
 -- Appends one batch to each of many documents, or only checks their heads.
 --
 -- KEYS: each document's head, then each one's log, then each one's lock.
--- ARGV: the node, the packed appends, and the deadline in milliseconds.
+-- ARGV: the node, the packed appends, then the lease and the deadline in milliseconds.
 -- Returns the documents that were not done, as (number, outcome), and the locks passed on, as (number, node).
 --
 -- The head is the fencing token: it alone keeps the log safe. The lock only makes turns fair. It is a queue
 -- whose first node holds a lease, and it is stored only while nodes compete.
 
-local LEASE_MS = 400
 local FIELDS = 5 -- Of an append: expected head, wants lock, new head, last revision, batch.
 
-local node, appends, deadline = ARGV[1], cmsgpack.unpack(ARGV[2]), tonumber(ARGV[3])
+local node, appends, lease, deadline = ARGV[1], cmsgpack.unpack(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 if now >= deadline then
@@ -40,7 +39,7 @@ end
 local function living(queue)
   local kept = {}
   for _, entry in ipairs(queue) do
-    if now - entry.time < LEASE_MS then
+    if now - entry.time < lease then
       kept[#kept + 1] = entry
     end
   end
@@ -86,7 +85,7 @@ local function contend(number, at)
       turns[#turns + 1] = { number, holder.node }
     end
   end
-  redis.call('SET', key, cmsgpack.pack(queue), 'PX', LEASE_MS)
+  redis.call('SET', key, cmsgpack.pack(queue), 'PX', lease)
   return outcome
 end
 
