@@ -39,9 +39,9 @@ class Fleet:
 
     async def start(self) -> None:
         for index, assignment in enumerate(self._assignments):
-            # In a session of their own, Ctrl-C reaches only the runner, which winds them down.
+            # In a group of their own, Ctrl-C reaches only the runner, which winds them down.
             process = await asyncio.create_subprocess_exec(
-                sys.executable, "-P", "-m", "canvasbus.load.generator", stdin=PIPE, stdout=PIPE, start_new_session=True
+                sys.executable, "-P", "-m", "canvasbus.load.generator", stdin=PIPE, stdout=PIPE, process_group=0
             )
             self._processes.append(process)
             self._listeners.append(asyncio.create_task(self._listen(index, process)))

@@ -18,6 +18,8 @@ class Assignment(NamedTuple):
     plan: RunPlan
     #: A token for each client, by its index.
     tokens: dict[int, str]
+    #: Set apart from the writers, so that its being late is no part of their latency.
+    is_apart: bool
 
 
 class Window(NamedTuple):

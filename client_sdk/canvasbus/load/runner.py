@@ -180,9 +180,11 @@ class _Run:
 
 
 def _assignments(plan: RunPlan, tokens: Tokens) -> list[Assignment]:
-    shape, others = plan.shape, find_scenario(plan.scenario).others
-
-    def token_of(index: int) -> str:
-        return tokens(f"load-{index}", "editor" if shape.writes(index % shape.seats) else others, f"{plan.prefix}-*")
-
-    return [Assignment(plan, {index: token_of(index) for index in share}) for share in plan.shares()]
+    shape, scenario = plan.shape, find_scenario(plan.scenario)
+    groups: dict[tuple[int, bool], dict[int, str]] = {}
+    for number, share in enumerate(plan.shares()):
+        for index in share:
+            writes = shape.writes(index % shape.seats)
+            token = tokens(f"load-{index}", "editor" if writes else scenario.others, f"{plan.prefix}-*")
+            groups.setdefault((number, scenario.apart and not writes), {})[index] = token
+    return [Assignment(plan, group, is_apart) for (_, is_apart), group in groups.items()]

@@ -50,8 +50,10 @@ class Scenario:
     shape: Shape
     #: The role of the clients that are not among a room's writers.
     others: Role
+    #: Whether those clients get processes of their own, so that their work does not delay the writers' clock.
+    apart: bool
 
 
-def scenario(*, others: Role = "editor", **shape: Any) -> Callable[[Script], Scenario]:
-    """Make a scenario of `async def script(client)`. The keywords are defaults for the fields of `Shape`."""
-    return lambda script: Scenario(script, Shape(**shape), others)
+def scenario(*, others: Role = "editor", apart: bool = False, **shape: Any) -> Callable[[Script], Scenario]:
+    """Make a scenario of `async def script(client)`. The other keywords are defaults for the fields of `Shape`."""
+    return lambda script: Scenario(script, Shape(**shape), others, apart)

@@ -12,7 +12,7 @@ from canvasbus.load.vitals import Vitals
 
 _BUSY = 0.9
 _HARMLESS_LAG_MS = 10
-_HARMLESS_SHARE_OF_LATENCY = 0.5
+_HARMLESS_SHARE_OF_LATENCY = 0.1  # An edit waits for the generator several times on its way out and back.
 _ALWAYS_COUNTED = ("offered", "acknowledged", "conflicts", "reconnects")
 
 
@@ -63,7 +63,7 @@ def _generator(samples: Samples, cores: Sequence[float], rate: float, latency: d
     measured = max((latency[name].p99 for name in TARGETED if name in latency), default=0)
     if max(cores) > _BUSY:
         bottleneck = f"a process used {max(cores):.0%} of a core; add --processes or use another machine"
-    elif lag.p99 > max(_HARMLESS_LAG_MS, measured * _HARMLESS_SHARE_OF_LATENCY):
+    elif lag.p50 > _HARMLESS_LAG_MS or lag.p99 > max(_HARMLESS_LAG_MS, measured * _HARMLESS_SHARE_OF_LATENCY):
         bottleneck = f"it ran {lag.p99:.0f} ms late at p99, which is part of every latency; give it more free cores"
     return Generator(
         processes=len(cores),

@@ -40,7 +40,7 @@ async def own_server(redis: str | None) -> AsyncIterator[tuple[str, Settings]]:
             stdin=PIPE,
             stdout=sys.stderr,
             env=environment,
-            start_new_session=True,
+            process_group=0,
         )
         try:
             await _wait_until_ready(url := f"http://127.0.0.1:{port}", process)

@@ -15,7 +15,7 @@ from canvasbus.load.generator.whole import WholeMember
 
 _ROOMS_PER_REPLICA = 10
 _SEATS_THAT_KEEP_DIGESTS = 8
-_GRACE_SECONDS = 2
+_SHARE_OF_PATIENCE_FOR_LATE_TICKS = 1 / 3
 
 
 class Client:
@@ -83,19 +83,21 @@ class Client:
         self.note_ready()
         is_late = self._stage.has_begun.is_set()
         await self._stage.has_begun.wait()
-        meter, until, period = self._meter, self._stage.metronome.until, 1 / (rate or self.shape.rate)
+        meter, metronome, period = self._meter, self._stage.metronome, 1 / (rate or self.shape.rate)
         origin = monotonic() if is_late else meter.start - self._plan.warmup
         due = origin + self.random.random() * period if first is None else meter.start + first
         while due < meter.end:
-            await until(due)
+            if due > metronome.last_beat:
+                await metronome.until(due)
             if due >= meter.end:
                 break
-            if monotonic() > meter.end + _GRACE_SECONDS:
+            if monotonic() > meter.end + self._plan.patience * _SHARE_OF_PATIENCE_FOR_LATE_TICKS:
                 meter.tally("missed", math.ceil((meter.end - due) / period))
                 break
             self.due = due
             yield due - meter.start
             due += period
+        await metronome.until(meter.end)
         self.due = None
 
     def record(self, name: str, due: float) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import math
 from itertools import count
 from time import monotonic
 
@@ -15,6 +16,7 @@ class Metronome:
         self._meter, self._loop = meter, asyncio.get_running_loop()
         self._waiting: list[tuple[float, int, asyncio.Future[None]]] = []
         self._numbers = count()
+        self.last_beat = 0.0
 
     def until(self, due: float) -> "asyncio.Future[None]":
         """Done at that time and never before, or when the run ends."""
@@ -22,11 +24,11 @@ class Metronome:
         heapq.heappush(self._waiting, (due, next(self._numbers), waiter))
         return waiter
 
-    async def run(self) -> None:
-        """Also measures `lag`: how late this process would have been for a tick at any moment."""
-        meter, waiting, probe = self._meter, self._waiting, self._meter.start
+    async def run(self, *, measures_lag: bool) -> None:
+        """`lag` is how late this process would have been for a tick at any moment."""
+        meter, waiting, probe = self._meter, self._waiting, self._meter.start if measures_lag else math.inf
         while True:
-            now = monotonic()
+            now = self.last_beat = monotonic()
             while probe < now and probe < meter.end:
                 meter.record("lag", probe)
                 probe += _PROBE_SECONDS

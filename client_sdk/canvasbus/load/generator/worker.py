@@ -20,7 +20,7 @@ _REPORT_SECONDS = 0.25
 
 class Worker:
     def __init__(self, assignment: Any, inbox: "asyncio.Queue[object]", send: Callable[[object], None]) -> None:
-        self._plan, tokens = assignment
+        self._plan, tokens, self._is_apart = assignment
         self._inbox, self._send = inbox, send
         self._script = find_scenario(self._plan.scenario).script
         self._stage = Stage(self._plan, len(tokens), lambda doc: send(Opening(doc)))
@@ -40,7 +40,7 @@ class Worker:
         gc.freeze()
         self._enter(Phase.READY)
         await stage.has_begun.wait()
-        chores.append(asyncio.create_task(stage.metronome.run()))
+        chores.append(asyncio.create_task(stage.metronome.run(measures_lag=not self._is_apart)))
         await self._measure()
         with anyio.move_on_after(patience):
             await asyncio.wait(scripts)

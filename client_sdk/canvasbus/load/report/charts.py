@@ -9,11 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from canvasbus.load.result import Ramp, Result
+from canvasbus.load.result import TARGETED, Ramp, Result
 
 _BLUE, _ORANGE, _GREY = "#2563eb", "#ea580c", "#94a3b8"
 _SECONDS = "seconds into the run"
-_TITLES = {"ack": "Latency of the acknowledgement", "delivery": "Latency of delivery to another client"}
+_TITLES = {
+    "ack": "Latency of the acknowledgement",
+    "delivery": "Latency of delivery to another client",
+    "lag": "How late the generator ran",
+}
 _NUMBERS = StrMethodFormatter("{x:,.10g}")
 
 
@@ -21,13 +25,9 @@ def run_charts(result: Result) -> Iterator[tuple[str, str]]:
     """Titles and drawings."""
     timeline = result.timeline
     times = [min(result.seconds, (slot + 0.5) * timeline.step) for slot in range(len(timeline.offered))]
-    for name, slots in timeline.latency.items():
-        axes = _axes(_SECONDS, "ms", result.seconds)
-        for figure, colour in (("max", _GREY), ("p99", _ORANGE), ("p50", _BLUE)):
-            values = [getattr(slot, figure) if slot else math.nan for slot in slots]
-            axes.plot(times, values, ".-", color=colour, label=figure, markersize=4)
-        _make_logarithmic(axes)
-        yield _TITLES.get(name, f"Latency of {name}"), _svg(axes)
+    leading = [name for name in TARGETED if name in timeline.latency]
+    for name in leading:
+        yield _latency_chart(result, name, times)
     axes = _axes(_SECONDS, "edits a second", result.seconds)
     axes.plot(times, timeline.offered, "--", color=_GREY, label="offered")
     axes.plot(times, timeline.acknowledged, color=_BLUE, label="acknowledged")
@@ -38,6 +38,17 @@ def run_charts(result: Result) -> Iterator[tuple[str, str]]:
         axes.plot([time for time, _ in memory], [size / 1e6 for _, size in memory], color=_BLUE, label="resident")
         _start_at_zero(axes)
         yield "Server memory", _svg(axes)
+    for name in sorted(timeline.latency.keys() - leading, key=lambda name: (name == "lag", name)):
+        yield _latency_chart(result, name, times)
+
+
+def _latency_chart(result: Result, name: str, times: list[float]) -> tuple[str, str]:
+    axes = _axes(_SECONDS, "ms", result.seconds)
+    for figure, colour in (("max", _GREY), ("p99", _ORANGE), ("p50", _BLUE)):
+        values = [getattr(slot, figure) if slot else math.nan for slot in result.timeline.latency[name]]
+        axes.plot(times, values, ".-", color=colour, label=figure, markersize=4)
+    _make_logarithmic(axes)
+    return _TITLES.get(name, f"Latency of {name}"), _svg(axes)
 
 
 def ramp_charts(ramp: Ramp) -> Iterator[tuple[str, str]]:

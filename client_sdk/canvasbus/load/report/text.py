@@ -7,6 +7,8 @@ from canvasbus.load.result import Latency, Ramp, Result
 LATENCY_COLUMNS = ("Latency, ms", "samples", "p50", "p99", "p99.9", "max")
 RAMP_COLUMNS = ("Clients", "edits/s", "p99, ms", "generator CPU", "server CPU", "result")
 _SHOWN_ELSEWHERE = ("offered", "acknowledged")
+_CHECKED = ("commits", "plans", "deliveries", "replicas", "undecided", "resets")
+_BUSY_RATE = 500  # With fewer edits a second than this, their cost is lost among everything else.
 
 
 def _some(count: int, noun: str) -> str:
@@ -32,24 +34,29 @@ def latency_rows(result: Result) -> list[list[str]]:
 
 def facts(result: Result) -> list[tuple[str, str]]:
     rates, generator, server = result.throughput, result.generator, result.server
-    counts = [f"{count:,} {name}" for name, count in result.counts.items() if name not in _SHOWN_ELSEWHERE]
-    errors = [f"{count:,} {code}" for code, count in result.errors.items()]
-    checked = [f"{count:,} {name}" for name, count in result.history.counts.items()]
+    counts = [f"{name} {count:,}" for name, count in result.counts.items() if name not in _SHOWN_ELSEWHERE]
+    errors = [f"{code} {count:,}" for code, count in result.errors.items()]
+    checked = [f"{name} {result.history.counts[name]:,}" for name in _CHECKED if name in result.history.counts]
     processes = f"{generator.processes} process{'' if generator.processes == 1 else 'es'}"
+    lateness = f"{_milliseconds(generator.lag.p99)} ms late at p99"
     rows = [
         ("Edits", f"{rates.acknowledged:,.0f} a second acknowledged, of {rates.offered:,.0f} offered"),
         ("Traffic", f"{decimal(int(rates.bytes_sent))}/s sent, {decimal(int(rates.bytes_received))}/s received"),
         ("Events", ", ".join(counts)),
         ("Errors", ", ".join(errors) or "none"),
-        ("Generator", f"{processes}, {_cost(generator.cpu, generator.microseconds_per_edit)}"),
+        ("Generator", f"{processes}, {_cost(generator.cpu, generator.microseconds_per_edit, result)}, {lateness}"),
     ]
     if server is not None:
-        rows.append(("Server", f"{_cost(server.cpu, server.microseconds_per_edit)}, {decimal(server.memory_bytes)}"))
-    return [*rows, ("History", f"{'correct' if result.history.ok else 'NOT PROVED CORRECT'}: {', '.join(checked)}")]
+        rows.append(
+            ("Server", f"{_cost(server.cpu, server.microseconds_per_edit, result)}, {decimal(server.memory_bytes)}")
+        )
+    finding = "correct" if result.history.ok else "NOT PROVED CORRECT"
+    return [*rows, ("History", f"{finding}; checked {', '.join(checked) or 'nothing'}")]
 
 
-def _cost(cores: float, microseconds: float | None) -> str:
-    return f"{cores:.0%} of a core" + (f", {microseconds:,.0f} µs an edit" if microseconds else "")
+def _cost(cores: float, microseconds: float | None, result: Result) -> str:
+    is_telling = microseconds and result.throughput.acknowledged >= _BUSY_RATE
+    return f"{cores:.0%} of a core" + (f", {microseconds:,.0f} µs an edit" if is_telling else "")
 
 
 def problems(result: Result) -> list[str]:
@@ -77,4 +84,6 @@ def ramp_finding(ramp: Ramp) -> str:
     if ramp.best is None:
         return f"No step passed: {ramp.limit}."
     clients, rate = ramp.best.load.clients, ramp.best.throughput.acknowledged
-    return f"The highest load that passed is {clients:,} clients, at {rate:,.0f} edits a second. Then: {ramp.limit}."
+    return (
+        f"The highest load that passed is {clients:,} clients, at {rate:,.0f} edits a second. The limit: {ramp.limit}."
+    )

@@ -3,7 +3,7 @@
 import asyncio
 from time import monotonic
 
-from canvasbus.agent import Agent, AgentContext, Budget, Plan, Progress, Tools
+from canvasbus.agent import Agent, AgentContext, Budget, Plan, Progress, Tools, build_agent_context
 from canvasbus.core.commands import Command
 from canvasbus.core.errors import InvalidError, RateLimitedError, RevisionConflictError
 from canvasbus.core.nodes import Bounds, box
@@ -13,7 +13,7 @@ from canvasbus.load.script import scenario
 
 _SECONDS_BETWEEN_REQUESTS = 1
 _THINKING_SECONDS = 0.02, 0.3
-_SHARE_STRICT = 0.1
+_SHARE_STRICT, _SHARE_UNWATCHED = 0.15, 0.4
 _CARDS_IN_A_PLAN = 8
 _BUDGET = Budget(attempts=4, quiet_seconds=0.05)
 
@@ -48,7 +48,7 @@ async def _person(client: Client) -> None:
 async def _bot(client: Client) -> None:
     doc, random = await client.connect(), client.random
 
-    async def tidy(prompt: str, context: AgentContext, tools: Tools) -> Plan:
+    async def tidy(prompt: str, context: AgentContext, tools: Tools | None = None) -> Plan:
         await asyncio.sleep(random.uniform(*_THINKING_SECONDS))
         client.due = None  # Thinking is no part of the server's latency.
         commands: list[Command] = [
@@ -57,6 +57,12 @@ async def _bot(client: Client) -> None:
         ]
         return Plan(prompt, commands)
 
+    async def plan_unwatched(region: Bounds, strict: bool) -> None:
+        """The loop drops a doomed plan early. This submits it, so that the server's own check is what is tested."""
+        context = build_agent_context(doc.confirmed, doc.revision, region=region, area_only=True)
+        if commands := (await tidy("Tidy", context)).commands:
+            await doc.submit(commands, expected_revision=context.revision, scope=None if strict else context.scope)
+
     def on_progress(progress: Progress) -> None:
         if progress.setback is not None:
             client.count("replans")
@@ -64,8 +70,9 @@ async def _bot(client: Client) -> None:
     async def ask(due: float) -> None:
         _, place = _pick_card(client)
         region = box(place["minX"], place["minY"], CELL * 1.5, CELL * 1.5)
+        strict, is_unwatched = random.random() < _SHARE_STRICT, random.random() < _SHARE_UNWATCHED
         try:
-            await agent.run("Tidy", region=region, strict=random.random() < _SHARE_STRICT)
+            await (plan_unwatched(region, strict) if is_unwatched else agent.run("Tidy", region=region, strict=strict))
         except (RevisionConflictError, RateLimitedError):
             client.count("abandoned")
         else:

@@ -14,7 +14,7 @@ _STALL_SECONDS, _RECOVERY_SECONDS = 12, 3
 _TEXT_BYTES = 32 * 1024
 
 
-@scenario(clients=6, writers=2, rate=30, nodes=10_000)
+@scenario(clients=6, writers=2, rate=30, nodes=10_000, apart=True)
 async def join(client: Client) -> None:
     if client.is_writer:
         await drag(client, await client.connect_light())
@@ -35,7 +35,7 @@ async def _storm(client: Client, doc: LiveDocument) -> None:
         doc.drop_connection()
 
 
-@scenario(clients=50, writers=2, rate=30, seconds=15)
+@scenario(clients=50, writers=2, rate=30, seconds=15, apart=True)
 async def slow_readers(client: Client) -> None:
     doc = await client.connect_light(timed=client.is_writer)
     if client.is_writer:
@@ -43,6 +43,6 @@ async def slow_readers(client: Client) -> None:
         async for _ in client.ticks():
             doc.update(client.name, payload={"text": f"{client.random.getrandbits(64):016x}" * (_TEXT_BYTES // 16)})
         return
-    async for second in client.ticks(1):
-        doc.connection.set_reading(second % (_STALL_SECONDS + _RECOVERY_SECONDS) >= _STALL_SECONDS and second > 0)
+    async for second in client.ticks(1, first=0):
+        doc.connection.set_reading(second % (_STALL_SECONDS + _RECOVERY_SECONDS) >= _STALL_SECONDS)
     doc.connection.set_reading(True)
