@@ -70,6 +70,17 @@ async def test_feedback_says_what_changed_but_not_who_or_what_is_hidden(hub):
     assert progress[1].area == AREA
 
 
+async def test_on_a_large_board_each_context_follows_the_latest_commits(hub):
+    await hub.person.submit(create(f"n{i}", 200 + i * 20) for i in range(2_000))
+    planner = ScriptedPlanner(None)
+    agent = Agent(hub.bot, planner)
+    for step in range(30):
+        commit = await hub.person.submit([move(f"n{step}", 20), move(f"n{(step - 1) % 2_000}", -500)])
+        await hub.bot.wait_for_revision(commit.revision)
+        await agent.run("Look", region=AREA)
+        assert {node["id"] for node in planner.calls[-1].context.nodes} == {"a", "b", f"n{step}"}
+
+
 async def test_attempts_are_limited(hub):
     planner = ScriptedPlanner(PAINT_A)
     with pytest.raises(RevisionConflictError) as failure:

@@ -23,6 +23,7 @@ from canvasbus.core.submissions import Commit
 
 logger = logging.getLogger("canvasbus.agent")
 _MAX_DETAIL = 1_000
+_SMALL_BOARD = 1_000
 _indexes: WeakKeyDictionary[LiveDocument, SpatialIndex] = WeakKeyDictionary()
 
 
@@ -55,6 +56,7 @@ class Agent:
         self._propose, self._budget, self._policy = propose, budget or Budget(), policy
         self._on_progress = on_progress or (lambda progress: None)
         self._runs: set[Run] = set()
+        self._indexing: asyncio.Task[None] | None = None
         self._turns = asyncio.Semaphore(self._budget.concurrency)
 
     async def run(
@@ -127,6 +129,10 @@ class Agent:
                 doc.set_presence({})
 
     async def _think(self, prompt: str, context: AgentContext, tools: Tools) -> Reply:
+        # One scan is quicker than building an index, so it is built for next time while the planner thinks.
+        is_worth_indexing = context.region is not None and context.total_node_count > _SMALL_BOARD
+        if is_worth_indexing and (self._indexing is None or self._indexing.done()):
+            self._indexing = asyncio.create_task(_index_of(self._doc).prepare())
         async with self._turns:
             return await ask_planner(self._planner, prompt, context, tools)
 

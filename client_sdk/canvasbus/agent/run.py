@@ -66,7 +66,7 @@ class Run:
         conflicts, may_retry_reply = 0, True
         feedback = detail = None
         while True:
-            await self._race(self._get_ready())
+            await self._race(self._doc.wait_until_live())
             context = replace(self._context(), feedback=feedback)
             self._tell("replanning" if feedback else "thinking", context, detail)
             try:
@@ -90,11 +90,6 @@ class Run:
     @property
     def _seconds_left(self) -> float:
         return self._deadline - time.monotonic()
-
-    async def _get_ready(self) -> None:
-        await self._doc.wait_until_live()
-        if self._request.has_area:
-            await self._index.prepare()
 
     def _context(self) -> AgentContext:
         request, budget = self._request, self._budget
