@@ -82,7 +82,7 @@ _TYPES = {"connector": "arrow", "freehand": "freedraw"} | {
 }
 _FILLS = {"note": "#fde68a", "card": "#ffffff"}
 _FONTS = {"hand": 5, "sans": 6, "mono": 8}
-_FAMILIES = {1: "hand", 5: "hand", 3: "mono", 8: "mono"}
+_FAMILIES: dict[float, str] = {1: "hand", 5: "hand", 3: "mono", 8: "mono"}
 _HEADS = {"circle": "dot", "dot": "dot", "triangle": "triangle", "diamond": "diamond", "bar": "bar"}
 
 #: For each payload key, the fields that carry it.
