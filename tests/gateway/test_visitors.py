@@ -64,8 +64,9 @@ async def test_a_name_that_leads_to_loopback_is_never_called(visited):
 @pytest.mark.usefixtures("loopback_is_public")
 async def test_the_endpoint_gets_the_visitors_key_once_and_nothing_of_the_servers(visited):
     assert (await ask(visited.gateway, endpoint={**visited.endpoint, "key": "visitor-key"})).is_success
+    visited.answers.insert(0, response({}, 400, set_cookie="id=1"))
     assert (await ask(visited.gateway, endpoint=visited.endpoint)).is_success
-    first, second = visited.requests
+    first, _, second = visited.requests
     assert (first.headers["authorization"], first.headers["host"]) == ("Bearer visitor-key", f"{HOST}:{visited.port}")
     plain = {"host", "accept", "accept-encoding", "connection", "user-agent", "content-type", "content-length"}
     assert second.headers.keys() == plain

@@ -15,6 +15,7 @@ from canvasbus.core.errors import InvalidError, ProviderError
 #: How the endpoint is asked to shape its reply: by JSON Schema, in JSON mode, as a tool call, or not at all.
 ReplyFormat = Literal["auto", "schema", "json", "tools", "text"]
 
+DEFAULT_TIMEOUT = 60
 _BEST_FIRST: tuple[ReplyFormat, ...] = ("schema", "json", "text")
 _REQUEST_REFUSED = (400, 422)
 _INSTRUCTIONS = (
@@ -36,7 +37,7 @@ class ChatPlanner:
         model: str | None = None,
         *,
         key: str | None = None,
-        timeout: float = 60,
+        timeout: float = DEFAULT_TIMEOUT,
         reply_format: ReplyFormat = "auto",
         options: Mapping[str, Any] | None = None,
         transport: httpx2.AsyncBaseTransport | None = None,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Annotated, Any, NotRequired, cast
 from weakref import WeakKeyDictionary
 
-from pydantic import Field, with_config
+from pydantic import Field, SkipValidation, with_config
 from typing_extensions import TypedDict
 
 from canvasbus.agent.context import MAXIMUM_BYTES, MAXIMUM_NODES, AgentContext, CompactNode, build_agent_context
@@ -18,6 +18,7 @@ from canvasbus.core.messages import WirePosition
 from canvasbus.core.rights import Principal
 from canvasbus.core.submissions import CommitMessage, Region, Scope, Submission
 from canvasbus.core.values import STRICT, Count, Name
+from canvasbus_server.api.queries import QUERY
 from canvasbus_server.api.routing import Api, Call
 from canvasbus_server.hub.joining import plan_join
 from canvasbus_server.hub.room import Room
@@ -59,10 +60,11 @@ class ModelReply(TypedDict):
     actionId: Name
     expectedRevision: Count
     scope: NotRequired[Scope]
-    #: The model's text, or its tool call.
-    content: str | dict[str, Any] | None
+    #: The model's text, or its tool call. The reply parser judges it.
+    content: SkipValidation[str | dict[str, Any] | None]
 
 
+@with_config(QUERY)
 class ToolsQuery(TypedDict, total=False):
     strict: bool
 

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import replace
 from typing import Annotated, NotRequired, cast
 
-from pydantic import Field, with_config
+from pydantic import StringConstraints, with_config
 from typing_extensions import TypedDict
 
 from canvasbus.agent.context import AgentContext
@@ -27,7 +27,7 @@ from canvasbus_server.hub.room import Room
 class PlanRequest(InView):
     documentId: Name
     expectedRevision: Count
-    prompt: Annotated[Text, Field(pattern=r"\S")]
+    prompt: Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1)]
     endpoint: NotRequired[VisitorEndpoint]
 
 

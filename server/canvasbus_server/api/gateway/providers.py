@@ -9,7 +9,7 @@ import httpx2
 from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
-from canvasbus.agent.chat import ChatPlanner
+from canvasbus.agent.chat import DEFAULT_TIMEOUT, ChatPlanner
 from canvasbus.agent.chat_client import ProviderTimeoutError, completions_url, tls_context
 from canvasbus.agent.context import AgentContext
 from canvasbus.agent.tools import Tools
@@ -36,15 +36,18 @@ class VisitorEndpoint(TypedDict):
     key: NotRequired[Annotated[str, Field(max_length=8_192)]]
 
 
-def operator_provider(settings: GatewaySettings) -> Provider | None:
+def operator_provider(settings: GatewaySettings) -> ChatPlanner | None:
+    """The model in the settings, for the gateway and for bots."""
     if settings.model_url is None:
         return None
+    # The default suits a waiting request, and `ask` holds the gateway to it. A bot can give a local model longer.
+    timeout = settings.model_timeout if "model_timeout" in settings.model_fields_set else DEFAULT_TIMEOUT
     try:
         return ChatPlanner(
             settings.model_url,
             settings.model,
             key=settings.model_key.get_secret_value() if settings.model_key else None,
-            timeout=settings.model_timeout,
+            timeout=timeout,
             reply_format=settings.model_reply_format,
             options=settings.model_options,
         )

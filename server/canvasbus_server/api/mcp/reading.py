@@ -48,7 +48,7 @@ class View(NamedTuple):
 
 @with_config(STRICT)
 class ListArguments(TypedDict):
-    after: NotRequired[Name]
+    after: NotRequired[Annotated[str, Field(max_length=128)]]
 
 
 @with_config(STRICT)
@@ -93,12 +93,11 @@ async def search_nodes(call: Call, signer: Signer, arguments: SearchArguments) -
     """Find nodes whose id, kind or payload holds every word of `query`. To change one, read it with read_context.
     It shows 20 unless `limit` says otherwise. If the result has `next`, pass it as `skip` for more.
     """
-    document = (await call.hub.read(arguments["document"], call.principal)).document
-    policy, skip, limit = call.hub.services.policy, arguments.get("skip", 0), arguments.get("limit", _MATCHES)
-    revision = document.revision
-    found = (await find_nodes(document.nodes.values(), arguments["query"], policy, skip + limit + 1))[skip:]
-    page = build_agent_context({node["id"]: node for node in found}, revision, maximum_nodes=limit, policy=policy)
+    room = await call.hub.read(arguments["document"], call.principal)
+    skip, limit = arguments.get("skip", 0), arguments.get("limit", _MATCHES)
+    revision, found = await find_nodes(room, arguments["query"], skip + limit + 1)
+    matches = {node["id"]: node for node in found[skip:]}
+    shown = build_agent_context(matches, revision, maximum_nodes=limit, policy=room.bus.policy).nodes
     # The byte budget may end a page early, or pass over a node that is too large to show.
-    ids = [node["id"] for node in found]
-    passed = ids.index(page.nodes[-1]["id"]) + 1 if page.nodes else limit
-    return {"revision": revision, "nodes": page.nodes, **({"next": skip + passed} if passed < len(ids) else {})}
+    passed = list(matches).index(shown[-1]["id"]) + 1 if shown else limit
+    return {"revision": revision, "nodes": shown, **({"next": skip + passed} if passed < len(matches) else {})}

@@ -3,26 +3,32 @@
 import asyncio
 from collections.abc import Iterable
 from itertools import islice
+from weakref import WeakKeyDictionary
 
 from canvasbus.agent.context import shown_payload
 from canvasbus.core.nodes import Node
-from canvasbus.core.policy import Policy
+from canvasbus_server.hub.room import Room
 
-_NODES_PER_TURN = 1_000
+_NODES_PER_TURN = 500
+_searching: WeakKeyDictionary[Room, asyncio.Lock] = WeakKeyDictionary()
 
 
-async def find_nodes(nodes: Iterable[Node], query: str, policy: Policy, limit: int) -> list[Node]:
-    """The first nodes that hold every word of the query, in any case. Live edits go on meanwhile."""
-    first, *words = sorted({*query.casefold().split()}, key=len, reverse=True) or [""]
+async def find_nodes(room: Room, query: str, limit: int) -> tuple[int, list[Node]]:
+    """The revision that was searched, and its first nodes that hold every word of the query, in any case.
+
+    A document has one search at a time, in short turns, so that live edits go on however many are asked for.
+    """
+    words, policy = set(query.casefold().split()), room.bus.policy
     found: list[Node] = []
-    remaining = iter(list(nodes))
-    while len(found) < limit and (some := list(islice(remaining, _NODES_PER_TURN))):
-        for node in some:
-            text = f"{node['id']} {node['kind']} {_text_of(shown_payload(node, policy).values())}".casefold()
-            if first in text and all(word in text for word in words):
-                found.append(node)
-        await asyncio.sleep(0)
-    return found[:limit]
+    async with _searching.setdefault(room, asyncio.Lock()):
+        revision, remaining = room.document.revision, iter(list(room.document.nodes.values()))
+        while len(found) < limit and (some := list(islice(remaining, _NODES_PER_TURN))):
+            for node in some:
+                text = f"{node['id']} {node['kind']} {_text_of(shown_payload(node, policy).values())}".casefold()
+                if all(map(text.__contains__, words)):
+                    found.append(node)
+            await asyncio.sleep(0)
+    return revision, found[:limit]
 
 
 def _text_of(values: Iterable[object]) -> str:

@@ -24,10 +24,11 @@ async def serve_stdio(hub: HttpClient) -> None:
             raise MCPError(reply["error"]["code"], reply["error"]["message"])
         return reply["result"]
 
-    tools = types.ListToolsResult.model_validate(await forward("tools/list"))
-
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
-        return tools
+        try:
+            return types.ListToolsResult.model_validate(await forward("tools/list"))
+        except CanvasbusError as error:
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
@@ -36,6 +37,7 @@ async def serve_stdio(hub: HttpClient) -> None:
             return error_result(error)
         return types.CallToolResult.model_validate(result)
 
+    await forward("ping")
     server = new_server(on_list_tools=list_tools, on_call_tool=call_tool)
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
