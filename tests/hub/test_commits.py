@@ -111,3 +111,13 @@ async def test_a_bug_in_one_room_reloads_it_and_loses_nothing(server):
         commits = await asyncio.gather(doc.submit([create("a")]), other.submit([create("a")]))
         assert [commit.revision for commit in commits] == [1, 1]
         assert (await doc.submit([move("a", 1)])).revision == 2
+
+
+async def test_a_person_does_not_wait_behind_a_flood(server):
+    async with raw(server.url, "bot") as bot, join(server.url) as ana:
+        await ana.submit([create("a")])
+        await bot.send(*(submit(f"f{n}", paint("a", label="x" * 1000)) for n in range(5000)))
+        await ana.wait_for_revision(2)
+        seen = ana.revision
+        assert (await ana.submit([move("a", 1)])).revision < seen + 2500 < 5000
+        await ana.wait_for_revision(5002)

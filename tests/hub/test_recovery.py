@@ -137,7 +137,7 @@ async def test_a_resend_whose_commit_was_trimmed_is_not_committed_again(backend,
 def test_backoff_grows_with_jitter_up_to_a_cap():
     runs = [[backoff.next_delay() for _ in range(12)] for backoff in (Backoff(), Backoff())]
     assert runs[0] != runs[1]
-    assert all(run[0] <= 0.1 and 2.5 <= run[-1] <= 10 for run in runs)
+    assert all(run[0] <= 0.1 and 1.25 <= run[-1] <= 5 for run in runs)
 
 
 async def test_a_server_that_accepts_and_closes_does_not_reset_the_backoff(monkeypatch):
@@ -152,8 +152,8 @@ async def test_a_server_that_accepts_and_closes_does_not_reset_the_backoff(monke
             async with join(f"http://127.0.0.1:{mock.sockets[0].getsockname()[1]}"):
                 pass
     assert len(delays) == 7
-    assert all(earlier <= later for earlier, later in pairwise(delays[::2]))
-    assert delays[-1] >= 1.6
+    assert all(earlier <= later for earlier, later in pairwise(delays[:6:2]))
+    assert delays[-1] >= 1.25
 
 
 @pytest.mark.parametrize("direct", [True, False], ids=["direct", "stock-asgi"])

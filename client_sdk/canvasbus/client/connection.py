@@ -25,7 +25,7 @@ logger = logging.getLogger("canvasbus.client")
 #: A token, or a function that fetches a fresh one whenever it is needed.
 TokenSource = str | Callable[[], str | Awaitable[str]]
 
-_FIRST_DELAY, _LONGEST_DELAY = 0.1, 10.0
+_FIRST_DELAY, _LONGEST_DELAY = 0.1, 5.0
 _FRAME_BYTES = 64 * 1024
 _SHARE_OF_RATE = 0.8  # Messages can bunch up on their way.
 _SHARE_OF_LIFETIME = 0.7
@@ -78,6 +78,8 @@ class Connection:
         self._loop = asyncio.get_running_loop()
         self._backoff = Backoff()
         self._has_reached_server = False
+        #: This socket was welcomed, and not turned away for a store that cannot write.
+        self._was_of_use = False
         self._socket: Socket | None = None
         self._outgoing: deque[bytes] = deque()
         self._writing: asyncio.Handle | None = None
@@ -114,6 +116,9 @@ class Connection:
                     self._refreshing.cancel()
                 self._socket = self._rate = None
                 self._listener.on_disconnect()
+            if self._was_of_use:
+                self._was_of_use = False
+                self._backoff.reset()
             await asyncio.sleep(self._backoff.next_delay())
 
     async def _converse(self) -> None:
@@ -153,9 +158,11 @@ class Connection:
 
     def _notice(self, message: Message) -> None:
         if message["type"] == "welcome":
-            self._backoff.reset()
+            self._was_of_use = True
             self._rate = RateLimit(message["limits"]["messagesPerSecond"] * _SHARE_OF_RATE)
             self._frame_bytes = min(_FRAME_BYTES, message["limits"]["frameBytes"] // 2)
+        elif message["type"] == "rejected" and message["error"]["code"] == "storage":
+            self._was_of_use = False
         elif message["type"] == "error" and "ref" not in message:
             self.last_error = error_from_wire(message["error"])
         if message.get("expiresIn") is not None and callable(self._token):

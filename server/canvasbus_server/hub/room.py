@@ -136,7 +136,9 @@ class Room:
                 self._answer_readers(self._readers_in_flight)
         elif outcome is Outcome.FAILED:
             self.bus.staging.reset()
-            self._fail_waiters(StorageError("the store did not confirm the write; resend with the same action id"))
+            failure = StorageError("the store did not confirm the write; resend with the same action id")
+            # A store that is full can still be read, so readers that shared a write's turn try again alone.
+            (self._sequencer.fail_all if batch else self._fail_waiters)(failure)
         else:
             self.bus.staging.reset()
             self._sequencer.requeue()

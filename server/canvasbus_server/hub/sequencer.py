@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
@@ -18,7 +19,7 @@ logger = logging.getLogger("canvasbus.hub")
 Verdict = Draft | AlreadyCommitted | CanvasbusError
 
 # One busy document gets this much of a group; the rest waits for the next.
-_MAX_BATCH_BYTES = 512 * 1024
+_MAX_BATCH_BYTES = 256 * 1024
 
 
 class Sender(Protocol):
@@ -60,6 +61,17 @@ class _NeedsApproval(Exception):
         self.principals, self.effects = principals, effects
 
 
+def _in_turns(backlog: list[Request]) -> list[Request]:
+    """Let senders take turns by bytes, each in its own order, so that a person need not wait behind a flood."""
+    queued: Counter[Sender] = Counter()
+
+    def place(request: Request) -> int:
+        queued[request.sender] += request.size
+        return queued[request.sender]
+
+    return sorted(backlog, key=place)
+
+
 class Sequencer:
     """A request that must wait, for the host's hook or for old commits, steps aside with whatever its
     sender has queued behind it. Everyone else goes on."""
@@ -83,7 +95,7 @@ class Sequencer:
         self.aside: dict[Sender, list[Request]] = {}
 
     def stage(self, now: float) -> None:
-        waiting, room_left = self.waiting, _MAX_BATCH_BYTES
+        waiting, room_left = _in_turns(self.waiting) if self.was_full else self.waiting, _MAX_BATCH_BYTES
         self.waiting = []
         for at, request in enumerate(waiting):
             if room_left <= 0:
@@ -109,7 +121,7 @@ class Sequencer:
                 request.verdict = CanvasbusError("the server could not check this submission")
             self.staged.append(request)
             room_left -= request.size
-        self.was_full = room_left <= _MAX_BATCH_BYTES * 3 // 4
+        self.was_full = room_left <= _MAX_BATCH_BYTES // 2
 
     def _judge(self, request: Request, now: float) -> Draft:
         services, submission, principal = self._services, request.submission, request.sender.principal
