@@ -59,10 +59,10 @@ async def server(folder):
             process.terminate()
 
 
-def usage(proc):
-    """CPU seconds, and peak memory in MiB."""
+def usage(proc, memory):
+    """CPU seconds, and memory in MiB: `VmRSS` is the present amount and `VmHWM` the peak."""
     nanoseconds = sum(int(path.read_text().split()[0]) for path in proc.glob("task/*/schedstat"))
-    return nanoseconds / 1e9, int(re.search(r"VmHWM:\s+(\d+)", (proc / "status").read_text())[1]) / 1024
+    return nanoseconds / 1e9, int(re.search(rf"{memory}:\s+(\d+)", (proc / "status").read_text())[1]) / 1024
 
 
 def keep_editing(url, waits, is_done):
@@ -80,12 +80,12 @@ async def measure(folder, step):
         editor = asyncio.create_task(asyncio.to_thread(keep_editing, url, waits, is_done.is_set))
         while not waits and not editor.done():
             await asyncio.sleep(0.01)
-        (cpu, memory), started = usage(proc), time.perf_counter()
+        (cpu, memory), started = usage(proc, "VmRSS"), time.perf_counter()
         try:
             await step(url, api)
         finally:
             is_done.set()
-        seconds, (cpu_after, memory_after) = time.perf_counter() - started, usage(proc)
+        seconds, (cpu_after, memory_after) = time.perf_counter() - started, usage(proc, "VmHWM")
         await editor
     return seconds, cpu_after - cpu, memory_after - memory, sorted(waits)[len(waits) // 2], max(waits)
 
