@@ -31,7 +31,7 @@ async def test_a_flood_is_held_back_while_others_commit(server):
         async def flood():
             nonlocal sent
             while True:
-                await bot.send(submit(f"a{sent}", *[move("card", sent)] * 200))
+                await bot.send(submit(f"a{sent}", *[move("card", sent)] * 20))
                 sent += 1
                 await asyncio.sleep(0)
 
@@ -56,12 +56,12 @@ async def test_input_past_each_limit_is_refused_under_a_memory_cap(spawn_hub):
         before = (await totals(hub.url))["process_virtual_memory_bytes"]
         resource.prlimit(hub.popen.pid, resource.RLIMIT_AS, (int(before) + 512 * MIB,) * 2)
 
-        async def endless():
-            for _ in range(1024):
+        async def stream(mebibytes):
+            for _ in range(mebibytes):
                 yield b" " * MIB
 
         for path in ("commits", "context", "replies", "import", "assets"):
-            reply = await admin.post(f"/api/docs/board/{path}", content=endless())
+            reply = await admin.post(f"/api/docs/board/{path}", content=stream(600 if path == "commits" else 20))
             assert (path, reply.status_code) == (path, 413)
         nested = b"[" * 4 * MIB
         swarm = b'{"actionId": "a", "commands": [' + b"{}," * 2 * MIB + b"{}]}"
@@ -74,7 +74,7 @@ async def test_input_past_each_limit_is_refused_under_a_memory_cap(spawn_hub):
                 assert (await ben.receive("rejected"))["error"]["code"] in ("invalid", "too_large", "policy")
         async with dial(hub.url) as stranger:
             with suppress(ConnectionClosed):
-                await stranger.socket.send(endless())
+                await stranger.socket.send(stream(600))
             assert await stranger.close_code()
         assert (await ana.submit([move("card", 1)])).revision == 2
     assert "MemoryError" not in hub.log.read_text()

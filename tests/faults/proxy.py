@@ -35,10 +35,14 @@ class _End(asyncio.Protocol):
 
 class Proxy:
     def __init__(self, ports):
-        self._ports, self._turns = ports, cycle(ports)
+        self.lead_to(*ports)
         self._links = []
         self._tasks = set()
         self.is_refusing = False
+
+    def lead_to(self, *ports):
+        """Where new connections go."""
+        self._ports, self._turns = ports, cycle(ports)
 
     def accept(self):
         client = _End()

@@ -18,6 +18,7 @@ SETUPS = {
     **{f"redis{number or ''}": (partial(Single, program=build), {}) for number, build in enumerate(BUILDS)},
     "sentinel-waiting": (partial(Sentinels, program=BUILDS[-1]), {"redis_replicas": 1}),
     "cluster": (partial(Cluster, replicas=False), {}),
+    "cluster-waiting": (partial(Cluster, program=BUILDS[-1]), {"redis_replicas": 1}),
 }
 
 

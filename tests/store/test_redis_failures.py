@@ -13,6 +13,7 @@ from tests.faults.faults import frozen
 from tests.faults.proxy import proxy_to
 from tests.store.logs import batch_on, grow, offer, opened, start
 from tests.support.clients import PATIENCE, until
+from tests.support.processes import RedisProcess
 
 ALL = 1 << 30
 
@@ -131,6 +132,17 @@ async def test_what_replicas_lack_is_neither_acknowledged_nor_shown(tmp_path):
                 await until(lambda: reader.ear.signals)
                 assert reader.ear.batches == []
             assert (await once_recovered(lambda: writer.read("board", 0, ALL))).batches == [batch_on(head)]
+
+
+async def test_a_name_that_moves_to_a_new_primary_is_followed(redis, tmp_path):
+    with RedisProcess(tmp_path / "new", "--repl-diskless-sync-delay", "0") as new:
+        async with proxy_to(redis.port) as name, opened(redis=f"redis://127.0.0.1:{name.port}") as store:
+            await start(store)
+            name.lead_to(new.port)
+            tell(redis, "REPLICAOF", "127.0.0.1", new.port)
+            head = await once_recovered(lambda: start(store, "next"))
+            await grow(store, head, doc="next")
+            assert tell(new, "XLEN", "canvasbus:{next}:log") == 1
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,10 @@
 """Several nodes on one Redis: following, signals and the lock."""
 
 import asyncio
+import time
 from contextlib import AsyncExitStack
 
+import msgpack
 import pytest
 
 from canvasbus_server.store.contract import SERVER, Append, Outcome
@@ -60,6 +62,15 @@ async def test_a_document_that_nobody_else_follows_is_not_published(nodes, redis
     assert received < 1.5 * 20 * 100_000
 
 
+async def test_a_large_batch_is_left_for_followers_to_read(nodes):
+    writer, follower, _ = nodes
+    await follow_together(head := await start(writer), writer, follower)
+    await grow(writer, head, data=b"x" * 2_000_000)
+    await hear_all_from(writer, follower)
+    assert follower.ear.changes
+    assert not follower.ear.batches
+
+
 async def test_a_batch_that_comes_while_a_room_loads_is_made_up_for(nodes):
     writer, loader, _ = nodes
     await follow_together(head := await start(writer), writer, loader)
@@ -99,7 +110,7 @@ async def test_an_uncontended_append_leaves_no_lock(nodes, redis):
 @pytest.fixture
 def long_leases(monkeypatch):
     """So that a slow machine cannot end a turn."""
-    monkeypatch.setattr("canvasbus_server.store.redis.appender.LEASE_MS", 600_000)
+    monkeypatch.setattr("canvasbus_server.store.redis.appender.SHORTEST_LEASE_MS", 600_000)
 
 
 async def test_the_lock_goes_round_in_the_order_asked_for(nodes, redis, long_leases):
@@ -136,6 +147,16 @@ async def test_a_holder_that_stalls_loses_the_lock_and_cannot_write(nodes):
         await asyncio.sleep(0.05)
     assert await offer(sleeper, head, b"too late") is Outcome.BEHIND
     assert (await writer.read("board", 0, 1 << 20)).batches == [*batches, batch_on(head, b"next")]
+
+
+async def test_a_slow_node_gets_a_lease_that_it_can_use(nodes, redis):
+    fast, slow, _ = nodes
+    await grow(fast, stale := await start(fast))
+    for _ in range(2):
+        asyncio.get_running_loop().call_soon(time.sleep, 0.2)  # As a busy event loop would.
+        await slow.append([Append("board", stale, None, False)])
+    assert await offer(slow, stale) is Outcome.BEHIND
+    assert msgpack.unpackb(tell(redis, "GET", LOCK))[0]["lease"] >= 1_000
 
 
 async def test_racing_nodes_never_both_win_even_with_no_lock(nodes, redis):

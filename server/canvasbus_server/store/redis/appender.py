@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import deque
 from collections.abc import Sequence
 
 from canvasbus.core.errors import StorageError
@@ -14,7 +15,8 @@ from canvasbus_server.store.redis.router import Router
 from canvasbus_server.store.redis.shard import UnansweredError
 
 logger = logging.getLogger("canvasbus.redis")
-LEASE_MS = 400
+# A node so busy that it could not use a short lease in time asks for a longer one, or it would never get a turn.
+SHORTEST_LEASE_MS, _LONGEST_LEASE_MS, _ROUND_TRIPS_PER_LEASE = 400, 4_000, 5
 _DOCUMENTS_PER_CALL = 1_000  # Lua can spread at most 8,000 values into one command.
 _SECONDS_BETWEEN_COMPLAINTS = 5
 
@@ -26,14 +28,17 @@ class Appender:
         #: Heads on which a batch that got no answer could still land, and until when.
         self._in_doubt: dict[tuple[str, Position], float] = {}
         self._quiet_until = 0.0
+        #: The latest two, so that one hiccup does not count.
+        self._round_trips_ms = deque([0], maxlen=2)
 
     async def append(self, appends: Sequence[Append]) -> list[Outcome]:
-        outcomes = [Outcome.DONE] * len(appends)
+        outcomes, started = [Outcome.DONE] * len(appends), time.monotonic()
         if unanswered := await self._attempt(appends, range(len(appends)), outcomes):
             # Sent again unchanged, a batch that did land finds that the head has moved.
             await self._attempt(appends, unanswered, outcomes)
             until = time.monotonic() + self._timeout
             self._in_doubt.update({appends[number][:2]: until for number in unanswered if appends[number].batch})
+        self._round_trips_ms.append(int((time.monotonic() - started) * 1000))
         if self._in_doubt:
             self._hold_refusals(appends, outcomes)
         return outcomes
@@ -82,8 +87,9 @@ class Appender:
                 last = str(batch.last)
                 fields += (head, wants_lock, f"{history}:{last}:{batch.hash}", last, pack_for_lua(batch))
         heads, logs, locks, _, _ = zip(*[self._keys_of(append.doc) for append in appends], strict=True)
+        lease = max(SHORTEST_LEASE_MS, min(_LONGEST_LEASE_MS, _ROUND_TRIPS_PER_LEASE * min(self._round_trips_ms)))
         script = APPEND if appends[0].batch else CHECK
-        return script(heads + logs + locks, self._peers.node, pack_for_lua(fields), LEASE_MS)
+        return script(heads + logs + locks, self._peers.node, pack_for_lua(fields), lease)
 
     def _hold_refusals(self, appends: Sequence[Append], outcomes: list[Outcome]) -> None:
         """A submission must not be refused while a delayed batch that holds it could still land."""

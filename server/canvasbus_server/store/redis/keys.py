@@ -8,6 +8,7 @@ from canvasbus.core.log import Batch, Position
 
 #: Lua's cmsgpack knows strings but not MessagePack's binary type.
 pack_for_lua = msgpack.Packer(use_bin_type=False).pack
+_SERVER_TAG = ".server"  # No document's id starts with a dot.
 
 
 class DocumentKeys(NamedTuple):
@@ -24,14 +25,14 @@ class Keys:
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
         self.format = f"{prefix}:format".encode()
-        self.index = f"{prefix}:documents".encode()
+        self.index = f"{prefix}:{{{_SERVER_TAG}}}:documents".encode()
         #: Made once for each open document, since every append needs them.
         self.of_open: dict[str, DocumentKeys] = {}
 
     def of(self, doc: str) -> DocumentKeys:
         if known := self.of_open.get(doc):
             return known
-        stem = f"{self._prefix}:{{{doc}}}:".encode()
+        stem = f"{self._prefix}:{{{doc or _SERVER_TAG}}}:".encode()
         return DocumentKeys(stem + b"head", stem + b"log", stem + b"lock", stem + b"snapshot", stem + b"blobs")
 
     def slots(self, pool: str) -> bytes:

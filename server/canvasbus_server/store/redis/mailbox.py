@@ -69,7 +69,8 @@ class Mailbox:
             try:
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._listen(shard))
-                    tasks.create_task(self._publish(shard))
+                    tasks.create_task(self._publish())
+                    tasks.create_task(self._beat(shard))
             except* (RedisError, StorageError, TimeoutError) as failures:
                 self._failure = failures.exceptions[0]
             if self.is_connected:
@@ -95,20 +96,16 @@ class Mailbox:
                 if isinstance(reply, ResponseError):
                     raise reply
 
-    async def _publish(self, shard: Shard) -> None:
+    async def _publish(self) -> None:
+        while await self._has_outgoing.wait():
+            self._has_outgoing.clear()
+            await self.flush()
+
+    async def _beat(self, shard: Shard) -> None:
         """A node also writes to itself, so that silence means that something is wrong."""
-        loop = asyncio.get_running_loop()
         while shard in self._topology.primaries:
-            timer = loop.call_later(_HEARTBEAT_SECONDS, self._has_outgoing.set)
-            beat_at = loop.time() + _HEARTBEAT_SECONDS / 2
-            try:
-                while loop.time() < beat_at:
-                    await self._has_outgoing.wait()
-                    self._has_outgoing.clear()
-                    await self.flush()
-            finally:
-                timer.cancel()
             self.send(self._node)
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
         raise StorageError("it is no longer a primary")
 
     async def _listen(self, shard: Shard) -> None:

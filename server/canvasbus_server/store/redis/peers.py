@@ -23,6 +23,7 @@ _SILENT_SECONDS = 2.5 * ROLL_CALL_SECONDS
 # Until others have had time to say that they follow a document too, its signals go to everyone.
 _NEWCOMER_SECONDS = 2
 _LOADING_RETRY_SECONDS = 0.02
+_MAX_PUBLISHED_BYTES = 1024 * 1024  # Redis drops a subscriber that is 32 MB behind.
 
 
 class Peers:
@@ -65,7 +66,10 @@ class Peers:
 
     def send_batch(self, doc: str, batch: Batch) -> None:
         for node in self._company.get(doc, ()):
-            self.mailbox.send(node, "batch", doc, batch)
+            if len(batch.data) <= _MAX_PUBLISHED_BYTES:
+                self.mailbox.send(node, "batch", doc, batch)
+            else:
+                self.mailbox.send(node, "changed", doc)
 
     def send_turn(self, doc: str, node: str) -> None:
         self.mailbox.send(node, "changed", doc)

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import hiredis
 from redis.asyncio.connection import AbstractConnection
-from redis.exceptions import RedisError, ResponseError
+from redis.exceptions import ReadOnlyError, RedisError, ResponseError
 
 from canvasbus.core.errors import StorageError
 from canvasbus_server.store.redis.address import Dialer, Endpoint, describe
@@ -72,10 +72,10 @@ class Shard:
         return answers
 
     def _confirmation(self, key: bytes, replicas: int) -> list[Command]:
+        """The key must have a hash tag, so that the mark is on the same shard."""
         if not replicas:
             return []
-        mark = key + b":mark" if b"}" in key else b"{%b}:mark" % key  # In the same slot, either way.
-        return [("EVAL", MARK.source, 1, mark), ("WAIT", replicas, math.ceil(self._timeout * 500))]
+        return [("EVAL", MARK.source, 1, key + b":mark"), ("WAIT", replicas, math.ceil(self._timeout * 500))]
 
     def _set_clock(self, reply: list[bytes] | ResponseError) -> None:
         if isinstance(reply, list):
@@ -99,7 +99,10 @@ class Shard:
                 failure = UnansweredError
                 await connection.send_packed_command(b"".join(map(_pack, commands)), False)
                 replies = [await _reply(connection) for _ in commands]
-            is_reusable = not self._is_closed
+            # After a hosted service's failover, the same name leads to another server.
+            if is_demoted := any(type(reply) is ReadOnlyError for reply in replies):
+                await self._hang_up()
+            is_reusable = not is_demoted and not self._is_closed
             return replies
         except RedisError as error:
             raise failure(f"{self.name} cannot be used: {error}") from None
@@ -133,6 +136,9 @@ class Shard:
         for _, probe in list(self._stalls.values()):
             probe.cancel()
             await asyncio.wait([probe])
+        await self._hang_up()
+
+    async def _hang_up(self) -> None:
         while self._idle:
             await self._idle.pop().disconnect(nowait=True)
 

@@ -94,12 +94,15 @@ class Topology:
         reply = await guide.ask("CLUSTER", "SLOTS")
         if not reply or isinstance(reply, ResponseError):
             raise StorageError(f"{guide.name} knows no slots of its Cluster")
-        ranges = []
+        ranges, members = [], {*self._address.seeds}
         for first, last, *servers in reply:
             endpoints = [((host or b"").decode() or guide.endpoint[0], port) for host, port, *_ in servers]
             ranges.append((first, last, endpoints[0]))
+            members.update(endpoints)
             for endpoint in endpoints:
                 self._add_guide(endpoint)
+        for endpoint in self._guides.keys() - members:
+            await self._guides.pop(endpoint).close()
         await self._adopt(sorted(ranges))
 
     async def _adopt(self, ranges: list[tuple[int, int, Endpoint]]) -> None:

@@ -39,7 +39,7 @@ end
 local function living(queue)
   local kept = {}
   for _, entry in ipairs(queue) do
-    if now - entry.time < lease then
+    if now - entry.time < entry.lease then
       kept[#kept + 1] = entry
     end
   end
@@ -69,7 +69,7 @@ local function contend(number, at)
   elseif wants_lock and heads[number] then
     outcome = may_write and 'BEHIND' or 'LOCKED'
     if place ~= 1 then
-      queue[place or #queue + 1] = { node = node, time = now }
+      queue[place or #queue + 1] = { node = node, time = now, lease = lease }
     end
   else
     return 'BEHIND'
@@ -85,7 +85,11 @@ local function contend(number, at)
       turns[#turns + 1] = { number, holder.node }
     end
   end
-  redis.call('SET', key, cmsgpack.pack(queue), 'PX', lease)
+  local longest = 0
+  for _, entry in ipairs(queue) do
+    longest = math.max(longest, entry.lease)
+  end
+  redis.call('SET', key, cmsgpack.pack(queue), 'PX', longest)
   return outcome
 end
 
