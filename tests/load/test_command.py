@@ -103,6 +103,7 @@ def test_mistakes_are_named_before_the_run(load):
 
 
 def test_a_bug_in_a_script_is_named_with_its_line(load, script):
+    assert_one_line(load(script(before="1 +")), 5, "(mine.py, line 8)")
     assert_one_line(load(script(before="1 / 0"), *BRIEFLY), 1, "mine.py, line 8: ZeroDivisionError")
     done = load(script(tick="print('hello'); await doc.delete('absent')"), *BRIEFLY, "--json")
     assert done.returncode == 8

@@ -1,9 +1,11 @@
 """A scenario: the script that each client runs, and the shape of the load."""
 
+import traceback
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from canvasbus.core.errors import InvalidError
 from canvasbus.core.rights import Role
 
 if TYPE_CHECKING:
@@ -24,6 +26,11 @@ class Shape:
     #: Nodes that each document starts with, named `n0`, `n1` and so on.
     nodes: int = 0
     seconds: float = 10
+
+    def __post_init__(self) -> None:
+        for name in ("clients", "room_size", "rate", "seconds"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise InvalidError("must be more than 0", path=name)
 
     def overridden(self, **options: Any) -> "Shape":
         return replace(self, **{name: value for name, value in options.items() if value is not None})
@@ -57,3 +64,12 @@ class Scenario:
 def scenario(*, others: Role = "editor", apart: bool = False, **shape: Any) -> Callable[[Script], Scenario]:
     """Make a scenario of `async def script(client)`. The other keywords are defaults for the fields of `Shape`."""
     return lambda script: Scenario(script, Shape(**shape), others, apart)
+
+
+def describe_bug(error: BaseException, filename: str) -> str:
+    """One line, at the last place in the script's file that the error passed through."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == filename]
+    where = f"{filename}, line {lines[-1]}: " if lines else ""
+    return f"{where}{type(error).__name__}: {error}"

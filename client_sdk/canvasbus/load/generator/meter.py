@@ -43,6 +43,8 @@ class Meter:
     def rejected(self, code: str, message: str, due: float) -> None:
         if code in _CONFLICTS:
             self.count("conflicts", due)
+        elif code == "outcome_unknown":
+            self.tally("undecided")
         else:
             self.error(code, message)
 

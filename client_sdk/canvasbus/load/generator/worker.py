@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-import traceback
+import inspect
 from collections.abc import Callable
 from time import monotonic, process_time
 from typing import Any
@@ -14,6 +14,7 @@ from canvasbus.load.generator.client import Client
 from canvasbus.load.generator.stage import Stage
 from canvasbus.load.messages import FOLLOWED_FROM, Failure, Opening, Phase, Report, Settle, Usage, Window
 from canvasbus.load.scenarios import find_scenario
+from canvasbus.load.script import describe_bug
 
 _REPORT_SECONDS = 0.25
 
@@ -62,6 +63,7 @@ class Worker:
         await stage.metronome.until(stage.meter.end)
         cpu, traffic = process_time() - cpu, stage.traffic()
         self._usage = Usage(cpu, traffic[0] - sent, traffic[1] - received)
+        self._enter(self._phase)
 
     async def _flush(self) -> None:
         for member in self._stage.members():
@@ -71,7 +73,8 @@ class Worker:
         try:
             await self._script(client)
         except Exception as raised:
-            error = raised if isinstance(raised, CanvasbusError) else CanvasbusError(_describe(raised))
+            bug = describe_bug(raised, inspect.getfile(self._script))
+            error = raised if isinstance(raised, CanvasbusError) else CanvasbusError(bug)
             if self._stage.has_begun.is_set():
                 self._stage.meter.error("script", f"client {client.index} stopped: {error}")
             else:
@@ -100,13 +103,3 @@ class Worker:
         self._send(Report(phase, stage.connections(), self._usage, revisions, *news))
         stage.witnesses.clear()
         stage.retired.clear()
-
-
-def _describe(error: BaseException) -> str:
-    """A script's bug, at the last line of the script that it passed through."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    _, *frames = traceback.extract_tb(error.__traceback__)
-    place = [frame for frame in frames if frame.filename == frames[0].filename][-1:]
-    where = "".join(f"{frame.filename}, line {frame.lineno}: " for frame in place)
-    return f"{where}{type(error).__name__}: {error}"

@@ -7,7 +7,7 @@ from canvasbus.load.result import Latency, Ramp, Result
 LATENCY_COLUMNS = ("Latency, ms", "samples", "p50", "p99", "p99.9", "max")
 RAMP_COLUMNS = ("Clients", "edits/s", "p99, ms", "generator CPU", "server CPU", "result")
 _SHOWN_ELSEWHERE = ("offered", "acknowledged")
-_CHECKED = ("commits", "plans", "deliveries", "replicas", "undecided", "resets")
+_CHECKED = ("commits", "plans", "deliveries", "replicas", "resets")
 _BUSY_RATE = 500  # With fewer edits a second than this, their cost is lost among everything else.
 
 

@@ -10,7 +10,7 @@ from canvasbus.load.scenarios.connections import join, reconnect, slow_readers
 from canvasbus.load.scenarios.editing import crowd, idle, rooms
 from canvasbus.load.scenarios.presence import presence
 from canvasbus.load.scenarios.soak import soak
-from canvasbus.load.script import Scenario
+from canvasbus.load.script import Scenario, describe_bug
 
 BUILT_IN = {
     "crowd": crowd,
@@ -48,5 +48,8 @@ def _run_file(path: Path) -> dict[str, object]:
     assert spec is not None and spec.loader is not None
     module = sys.modules[spec.name] = module_from_spec(spec)
     sys.path.insert(0, str(path.resolve().parent))  # As for any script, its neighbours can be imported.
-    spec.loader.exec_module(module)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise InvalidError(describe_bug(error, str(spec.origin))) from None
     return vars(module)

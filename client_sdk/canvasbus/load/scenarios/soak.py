@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from canvasbus.client.document import LiveDocument
-from canvasbus.core.errors import UndoConflictError
+from canvasbus.core.errors import OutcomeUnknownError, UndoConflictError
 from canvasbus.core.nodes import Bounds, box
 from canvasbus.load.generator.client import Client
 from canvasbus.load.script import scenario
@@ -64,9 +64,8 @@ class _Visit:
                 doc.update(self._random.choice(cards), bounds=self._place())
 
     async def _relabel_and_undo(self, card: str) -> None:
-        commit = await self._doc.update(card, payload={"label": self._doc.new_action_id()})
-        with suppress(UndoConflictError):
-            await self._doc.undo(commit)
+        with suppress(UndoConflictError, OutcomeUnknownError):
+            await self._doc.undo(await self._doc.update(card, payload={"label": self._doc.new_action_id()}))
 
     def _place(self) -> Bounds:
         return box(self._random.randrange(2000), self._random.randrange(2000), 240, 120)
