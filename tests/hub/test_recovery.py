@@ -234,3 +234,17 @@ def test_a_second_process_on_one_sqlite_folder_is_refused(spawn_hub):
     second = subprocess.run(command, env=clean_environment(secret=SECRET), capture_output=True, text=True, timeout=60)
     assert second.returncode != 0
     assert "another canvasbus process is using" in second.stderr and "Traceback" not in second.stderr
+
+
+async def test_an_edit_whose_refusal_was_lost_is_not_resent_over_a_later_one(server):
+    async with join(server.url) as ana, join(server.url, "ben") as ben:
+        await ana.submit([create("mine")])
+        ana.connection.set_reading(False)
+        refused = ana.submit([move("late", 1), paint("mine", label="old")])
+        later = ana.submit([paint("mine", label="new")])
+        await ben.wait_for_revision(2)
+        await ben.submit([create("late")])
+        ana.drop_connection()
+        with pytest.raises(canvasbus.OutcomeUnknownError):
+            await refused
+        assert ((await later).revision, ana.revision, ana.nodes["mine"]["payload"]) == (2, 3, {"label": "new"})

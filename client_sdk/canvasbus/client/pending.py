@@ -9,7 +9,7 @@ from typing import Any
 from canvasbus.client.replica import Replica
 from canvasbus.core.commands import stamped
 from canvasbus.core.conflicts import history_reset_conflict
-from canvasbus.core.errors import ActionIdConflictError, CanvasbusError
+from canvasbus.core.errors import ActionIdConflictError, CanvasbusError, OutcomeUnknownError
 from canvasbus.core.submissions import Commit, CommitMessage, led_to
 from canvasbus.core.wire import Codec
 
@@ -21,6 +21,7 @@ class _Edit:
     message: dict[str, Any]
     encoded: bytes
     verdict: "asyncio.Future[Commit]"
+    place: int
     first_sent_at: int | None = None
     is_in_flight: bool = False
 
@@ -32,7 +33,7 @@ class PendingEdits:
         self.is_empty = asyncio.Event()
         self.is_empty.set()
         self._unsent: deque[_Edit] = deque()
-        self._in_flight = 0
+        self._in_flight = self._added = self._latest_committed = 0
 
     def add(self, message: dict[str, Any], encoded: bytes, user: str) -> "asyncio.Future[Commit]":
         action_id = message["actionId"]
@@ -42,7 +43,8 @@ class PendingEdits:
             if earlier.verdict.cancelled():
                 earlier.verdict = asyncio.get_running_loop().create_future()
             return earlier.verdict
-        edit = self.edits[action_id] = _Edit(message, encoded, asyncio.get_running_loop().create_future())
+        self._added += 1
+        edit = self.edits[action_id] = _Edit(message, encoded, asyncio.get_running_loop().create_future(), self._added)
         self._unsent.append(edit)
         self.is_empty.clear()
         if "commands" in message:
@@ -57,6 +59,11 @@ class PendingEdits:
             if edit.first_sent_at is None:
                 edit.first_sent_at = revision
                 self._send(edit.encoded)
+            elif edit.place < self._latest_committed and "expectedRevision" not in edit.message:
+                # Its refusal was lost. Judged again it might pass, and overwrite the edits made after it.
+                lost = OutcomeUnknownError("the verdict was lost with the connection; read the document")
+                self.reject(edit.message["actionId"], lost)
+                continue
             else:
                 self._send(self._codec.encode({**edit.message, "sentAt": edit.first_sent_at}))
             edit.is_in_flight = True
@@ -84,6 +91,7 @@ class PendingEdits:
         if edit is None or not led_to(edit.message, commit):
             return
         self._remove(commit["actionId"])
+        self._latest_committed = max(self._latest_committed, edit.place)
         if not edit.verdict.done():
             edit.verdict.set_result(Commit.from_wire(commit))
 
