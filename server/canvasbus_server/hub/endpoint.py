@@ -8,7 +8,7 @@ from starlette.websockets import WebSocket
 from canvasbus.core.errors import CanvasbusError, InvalidError, RateLimitedError, StorageError
 from canvasbus.core.wire import CODECS, JSON
 from canvasbus_server.hub.asgi_socket import AsgiSocket
-from canvasbus_server.hub.hub import Hub
+from canvasbus_server.hub.hub import SESSION_WEIGHT, Hub
 from canvasbus_server.hub.outbox import DIRECT_EXTENSION, Outbox
 from canvasbus_server.hub.session import Session
 
@@ -52,6 +52,7 @@ class SocketEndpoint:
             await outbox.run()
         finally:
             self._hub.sessions.discard(session)
+            self._hub.discarded += SESSION_WEIGHT
             if joining is not None:
                 joining.cancel()
             session.leave()

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 DOC_ID = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9_.:@-]{0,127}")
+SESSION_WEIGHT = 20
 _DRAIN_SECONDS = 5
 _CREATORS: tuple[Role, ...] = ("editor", "admin")
 
@@ -46,6 +47,8 @@ class Hub:
         self.sessions: set[Session] = set()
         #: While true, requests are still served but new sockets are sent elsewhere.
         self.is_draining = False
+        #: The weight of all that has been let go but is held by reference cycles, for whoever runs the collector.
+        self.discarded = 0
         self._committer = Committer(services)
         self._upkeep = Upkeep(self)
         self._loading: dict[str, asyncio.Task[Room | CanvasbusError]] = {}
@@ -85,6 +88,11 @@ class Hub:
     @property
     def is_ready(self) -> bool:
         return self._is_started and not self.is_draining and self.store.is_ready
+
+    @property
+    def weight(self) -> int:
+        """Roughly the kilobytes that rooms and sessions hold."""
+        return sum(room.weight for room in self.rooms.values()) + SESSION_WEIGHT * len(self.sessions)
 
     def check_access(self, doc: str, principal: Principal) -> None:
         if not DOC_ID.fullmatch(doc):
@@ -195,7 +203,8 @@ class Hub:
     async def _load(self, doc: str) -> Room | CanvasbusError:
         try:
             if (room := self.rooms.get(doc)) is None or room.closed_by:
-                self.rooms.pop(doc, None)
+                if room is not None:
+                    self.discarded += self.rooms.pop(doc).weight
                 await self.store.follow(doc)
                 archive = await Archive.load(doc, self.services)
                 room = self.rooms[doc] = Room(doc, archive, self.services, self._committer)
@@ -210,6 +219,7 @@ class Hub:
     async def unload(self, room: Room) -> None:
         if self.rooms.get(room.doc) is room and room.doc not in self._loading:
             del self.rooms[room.doc]
+            self.discarded += room.weight
             room.close(room.closed_by or OutOfStepError(), Close.RELOADING)
             await self.store.unfollow(room.doc)
 

@@ -244,6 +244,11 @@ class Room:
         self.presence.remove(member)
 
     @property
+    def weight(self) -> int:
+        """Roughly the kilobytes that it holds."""
+        return 100 + len(self.document.nodes) + self.document.log.size // 1024
+
+    @property
     def is_in_use(self) -> bool:
         return bool(self.audience.members or self._is_busy or self._sequencer.waiting or self._sequencer.aside)
 
