@@ -20,7 +20,7 @@ import { Outbox } from "./outbox.js";
  */
 
 const SUBPROTOCOL = "canvasbus.v1.json";
-const [FIRST_DELAY_MS, LONGEST_DELAY_MS] = [100, 10_000];
+const [FIRST_DELAY_MS, LONGEST_DELAY_MS] = [100, 5000];
 const JOIN_SECONDS = 20;
 const SHARE_OF_LIFETIME = 0.7;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -42,6 +42,8 @@ export class Connection {
   #ceiling = FIRST_DELAY_MS;
   #silences = 0;
   #hasReachedServer = false;
+  /** The last socket was welcomed, and the store did not fail it. */
+  #wasUseful = false;
   #wasExpired = false;
   #isEnded = false;
   #options;
@@ -116,12 +118,14 @@ export class Connection {
   /** @type {(socket: Socket, message: Message) => void} */
   #notice(socket, message) {
     if (message.type === "welcome") {
-      this.#ceiling = FIRST_DELAY_MS;
+      this.#wasUseful = true;
       this.#wasExpired = false;
       this.#outbox = new Outbox((frame) => socket.send(frame), message.limits);
       this.#listenForSilence(message.limits.heartbeatSeconds / 2);
     } else if (message.type === "error" && !("ref" in message)) {
       this.lastError = errorFromWire(message.error);
+    } else if (message.type === "rejected" && message.error.code === "storage") {
+      this.#wasUseful = false;
     }
     if (message.expiresIn != null && typeof this.#options.token === "function") {
       this.#after("refresh", Math.max(200, message.expiresIn * SHARE_OF_LIFETIME * 1000), () => this.#refresh());
@@ -160,6 +164,8 @@ export class Connection {
 
   #retry() {
     this.#hangUp();
+    if (this.#wasUseful) this.#ceiling = FIRST_DELAY_MS;
+    this.#wasUseful = false;
     this.#after("retry", this.#ceiling * (0.25 + 0.75 * Math.random()), () => this.open());
     this.#ceiling = Math.min(LONGEST_DELAY_MS, this.#ceiling * 2);
   }

@@ -158,6 +158,7 @@ export class Follower {
     if (this.presence) this.connection.send(this.presence);
     for (const { json } of this.watches.values()) this.connection.send(json);
     this.ledger.onRejoin();
+    for (const error of this.pending.dropOvertaken()) this.listeners.emit("rejected", error);
     this.listeners.emit("status", this.status);
   }
 

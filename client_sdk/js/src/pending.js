@@ -1,14 +1,14 @@
 /** Edits that have no verdict yet. They are sent in order, and again after a reconnect, until they get one. */
 
 import { stamped } from "./commands.js";
-import { ActionIdConflictError, historyResetConflict } from "./errors.js";
+import { ActionIdConflictError, historyResetConflict, OutcomeUnknownError } from "./errors.js";
 import { defer } from "./events.js";
 import { isSame } from "./values.js";
 
 /** @import { Deferred } from "./events.js" */
 /** @import { Replica } from "./replica.js" */
 /** @import { Commit, Message } from "./types.js" */
-/** @typedef {{ message: Message, verdict: Deferred<Commit>, firstSentAt?: number, isInFlight?: boolean }} Edit */
+/** @typedef {{ message: Message, verdict: Deferred<Commit>, place: number, firstSentAt?: number, isInFlight?: boolean }} Edit */
 
 const MAX_IN_FLIGHT = 2000;
 
@@ -18,6 +18,8 @@ export class PendingEdits {
   /** @type {Set<Edit>} */
   #unsent = new Set();
   #inFlight = 0;
+  #added = 0;
+  #latestCommitted = 0;
   #replica;
   #send;
 
@@ -39,7 +41,7 @@ export class PendingEdits {
     }
     if (message.commands) this.#replica.predict(message.actionId, stamped(message.commands, user));
     /** @type {Edit} */
-    const edit = { message, verdict: defer() };
+    const edit = { message, verdict: defer(), place: ++this.#added };
     this.edits.set(message.actionId, edit);
     this.#unsent.add(edit);
     return edit.verdict.promise;
@@ -87,7 +89,23 @@ export class PendingEdits {
 
   /** @param {Commit} commit */
   acknowledge(commit) {
-    this.#remove(commit.actionId)?.verdict.resolve(commit);
+    const edit = this.#remove(commit.actionId);
+    this.#latestCommitted = Math.max(this.#latestCommitted, edit?.place ?? 0);
+    edit?.verdict.resolve(commit);
+  }
+
+  /**
+   * Give up the edits whose refusal was lost with a socket. Judged again they might pass, and overwrite later ones.
+   * @returns {OutcomeUnknownError[]}
+   */
+  dropOvertaken() {
+    return [...this.edits.values()]
+      .filter(({ place, message }) => place < this.#latestCommitted && !("expectedRevision" in message))
+      .map(({ message }) => {
+        const lost = new OutcomeUnknownError("the verdict was lost with the connection; read the document");
+        this.reject(message.actionId, lost);
+        return lost;
+      });
   }
 
   /** @type {(actionId: string, error: Error) => void} */

@@ -49,7 +49,8 @@ export class Replica {
   confirm(commands, actionId) {
     const results = runCommands(commands, (id) => this.confirmed.get(id));
     // An edit with none before it lands just as it was predicted, so those after it need not run again.
-    const isFirst = (/** @type {string} */ id) => this.#claims.get(id)?.values().next().value === actionId;
+    const isFirst = (/** @type {string} */ id) =>
+      !this.#stale.has(id) && this.#claims.get(id)?.values().next().value === actionId;
     const wasPredicted = actionId !== undefined && [...results.keys()].every(isFirst);
     for (const [id, node] of results) {
       put(this.confirmed, id, node);
