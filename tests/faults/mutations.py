@@ -4,6 +4,7 @@ Each mutation is made in a temporary copy of the code.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,27 +21,29 @@ _MUTATIONS = {
 _SUITE = ("-m", "tests.faults.run", "single", "--faults", "15", "--commits", "5000", "--patience", "20")
 
 
-def suite_passes(mutation):
+def findings(mutation):
+    """What the checker found, by kind. A run that crashes proves nothing, so that raises."""
     with tempfile.TemporaryDirectory(prefix="canvasbus-mutant-") as copy:
-        for package in ("client_sdk/canvasbus", "server", "tests"):
-            shutil.copytree(_ROOT / package, Path(copy, package), ignore=shutil.ignore_patterns("__pycache__"))
+        for folder in ("client_sdk", "server", "tests"):
+            shutil.copytree(_ROOT / folder, Path(copy, folder), ignore=shutil.ignore_patterns("__pycache__"))
         if mutation:
             name, old, new = mutation
             source = Path(copy, name).read_text()
             assert old in source, f"{name} no longer holds {old!r}"
             Path(copy, name).write_text(source.replace(old, new))
-        path = os.pathsep.join(str(Path(copy, package)) for package in ("client_sdk", "server"))
-        return (
-            subprocess.run([sys.executable, *_SUITE], cwd=copy, env={**os.environ, "PYTHONPATH": path}).returncode == 0
-        )
+        env = {**os.environ, "PYTHONPATH": os.pathsep.join(str(Path(copy, each)) for each in ("client_sdk", "server"))}
+        result = subprocess.run([sys.executable, *_SUITE], cwd=copy, env=env, capture_output=True, text=True)
+    if not result.stdout.startswith("single: "):
+        raise RuntimeError(f"the suite crashed:\n{result.stderr[-4_000:]}")
+    return dict(re.findall(r"^  (\w+) \(([\d,]+)\):", result.stdout, re.MULTILINE))
 
 
 def main():
     surprises = 0
     for name, mutation in _MUTATIONS.items():
-        has_passed = suite_passes(mutation)
-        surprises += has_passed == bool(mutation)
-        print(f"== {name}: the suite {'passed' if has_passed else 'failed'}", flush=True)
+        found = findings(mutation)
+        surprises += not found.keys() - {"unchecked"} if mutation else bool(found)
+        print(f"{name}: {', '.join(f'{count} {kind}' for kind, count in found.items()) or 'nothing found'}", flush=True)
     return bool(surprises)
 
 

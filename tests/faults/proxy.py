@@ -16,10 +16,10 @@ class _End(asyncio.Protocol):
         self.transport = transport
 
     def data_received(self, data):
-        if self.held is None:
-            self.other.transport.write(data)
-        else:
+        if self.held is not None:
             self.held.append(data)
+        elif not self.other.transport.is_closing():
+            self.other.transport.write(data)
 
     def release(self):
         held, self.held = self.held or (), None

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import logging
 import re
 import sys
 import tempfile
@@ -111,6 +112,7 @@ def main():
     parser.add_argument("--program", default="redis-server", help="the Redis or Valkey to run")
     parser.add_argument("--patience", type=float, default=_PATIENCE, help="seconds allowed for a recovery")
     options = parser.parse_args()
+    logging.getLogger("canvasbus.client").setLevel(logging.ERROR)  # Each reset is counted instead.
     chosen = {name: SCENARIOS[name] for name in options.scenarios or SCENARIOS}
     failed, totals = [], Counter()
     for name, scenario in chosen.items():

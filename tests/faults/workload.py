@@ -56,7 +56,10 @@ class Workload:
         """Slow plans: strict ones, ones about nodes that people are moving, and ones about a node left alone."""
         while self.is_running:
             node = self._random.choice([self._some_node(), "the-planner's-own"])
-            revision, step = doc.revision, paint(node, plan=doc.revision) if node in doc.confirmed else create(node)
+            revision, step = (
+                doc.revision,
+                paint(node, plan=doc.revision) if node in doc.confirmed else create(node, -500, -500),
+            )
             await asyncio.sleep(self._random.uniform(0, 0.1))
             with suppress(CanvasbusError):
                 scope = self._random.choice([None, {"nodes": [node]}, {"nodes": [node]}])

@@ -120,6 +120,27 @@ async def test_compaction_saves_the_snapshot_and_keeps_what_was_asked(store):
     assert await store.read("board", 0, ALL) == (heads[-1], batches[2:])
 
 
+@pytest.mark.parametrize("count", [0, 7, 8, 40])
+async def test_a_snapshot_of_many_parts_comes_back_whole(store, count):
+    (head,), _ = await grow(store, await start(store))
+    await store.compact("board", snapshot := Snapshot(head, [bytes([at]) * 100_000 for at in range(count)]), 0)
+    assert await store.load("board") == snapshot
+
+
+async def test_a_load_never_mixes_two_snapshots(store):
+    heads, _ = await grow(store, await start(store), 20)
+
+    async def compact_often():
+        for head in heads:
+            await store.compact("board", Snapshot(head, [b"%d" % head.revision] * 50), 0)
+
+    compacting = asyncio.create_task(compact_often())
+    while not compacting.done():
+        position, parts = await store.load("board")
+        assert not position.revision or parts == [b"%d" % position.revision] * 50
+    await compacting
+
+
 async def test_compaction_never_trims_past_the_snapshot(store):
     heads, batches = await grow(store, await start(store), 3)
     await store.compact("board", Snapshot(heads[0], [b"new"]), 99)

@@ -16,6 +16,7 @@ from canvasbus_server.store.redis.address import Dialer, Endpoint, describe
 from canvasbus_server.store.redis.calls import MARK, Call, Word
 
 _MAX_CONNECTIONS = 16
+_BYTES_PER_TIMEOUT = 32 * 1024 * 1024
 _PROBE_PAUSE_SECONDS = 0.05
 Command = tuple[Word, ...]
 _pack = cast(Callable[[Command], bytes], hiredis.pack_command)
@@ -94,10 +95,12 @@ class Shard:
         failure: type[StorageError] = StorageError
         is_reusable = False
         try:
-            async with asyncio.timeout(self._timeout):
+            packed = b"".join(map(_pack, commands))
+            # A large import gets longer. The deadline inside it still says when it must have begun.
+            async with asyncio.timeout(self._timeout * (1 + len(packed) // _BYTES_PER_TIMEOUT)):
                 await _make_ready(connection)
                 failure = UnansweredError
-                await connection.send_packed_command(b"".join(map(_pack, commands)), False)
+                await connection.send_packed_command(packed, False)
                 replies = [await _reply(connection) for _ in commands]
             # After a hosted service's failover, the same name leads to another server.
             if is_demoted := any(type(reply) is ReadOnlyError for reply in replies):

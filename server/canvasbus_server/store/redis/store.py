@@ -12,10 +12,10 @@ from canvasbus.core.document import FORMAT_VERSION, Snapshot
 from canvasbus.core.errors import NotFoundError, StorageError
 from canvasbus_server.settings.redis import RedisSettings
 from canvasbus_server.store.contract import SERVER, Append, Follower, Outcome, Page, Store, StoredDocument
-from canvasbus_server.store.redis import drafts
+from canvasbus_server.store.redis import bulk
 from canvasbus_server.store.redis.address import parse_address
 from canvasbus_server.store.redis.appender import Appender
-from canvasbus_server.store.redis.calls import CLAIM_SLOT, COMPACT, CREATE, LIST_BLOBS, PUT_BLOB, READ, command
+from canvasbus_server.store.redis.calls import CLAIM_SLOT, CREATE, LIST_BLOBS, PUT_BLOB, READ, command
 from canvasbus_server.store.redis.fitness import check_fitness
 from canvasbus_server.store.redis.keys import Keys, blob_field, format_head, parse_batch, parse_head
 from canvasbus_server.store.redis.peers import ROLL_CALL_SECONDS, Peers
@@ -92,7 +92,7 @@ class RedisStore(Store):
         if not replace and await self._router.one(command("EXISTS", keys.head)):
             return False
         async with self._listing(doc):
-            is_installed = await drafts.install(self._router, keys, stored, replace=replace)
+            is_installed = await bulk.install(self._router, keys, stored, replace=replace)
             self._peers.send_change(doc)
             return is_installed
 
@@ -133,15 +133,15 @@ class RedisStore(Store):
         return found
 
     async def load(self, doc: str) -> Snapshot | None:
-        keys = self._keys.of(doc)
-        whole = command("LRANGE", keys.snapshot, 0, -1)
-        if not (items := await self._router.one(whole, confirmed=True)):
-            # A script runs only on a primary, so this also keeps a demoted server from denying the document.
-            if await self.read(doc, 0, 0) is None:
-                return None
-            if not (items := await self._router.one(whole, confirmed=True)):
-                raise StorageError(f"the snapshot of {doc!r} is missing from Redis")
-        return Snapshot(parse_head(items[0]), items[1:])
+        """Not confirmed: a snapshot is made only of confirmed batches, and a load goes on to `read`."""
+        if snapshot := await bulk.load(self._router, self._keys.of(doc)):
+            return snapshot
+        # A script runs only on a primary, so this also keeps a demoted server from denying the document.
+        if await self.read(doc, 0, 0) is None:
+            return None
+        if snapshot := await bulk.load(self._router, self._keys.of(doc)):
+            return snapshot
+        raise StorageError(f"the snapshot of {doc!r} is missing from Redis")
 
     async def read(self, doc: str, after: int, max_bytes: int) -> Page | None:
         keys = self._keys.of(doc)
@@ -152,9 +152,7 @@ class RedisStore(Store):
         return await self._appender.append(appends)
 
     async def compact(self, doc: str, snapshot: Snapshot, keep_after: int) -> None:
-        keys, first_kept = self._keys.of(doc), min(keep_after, snapshot.position.revision) + 1
-        call = COMPACT((keys.log, keys.snapshot), first_kept, format_head(snapshot.position), *snapshot.parts)
-        await self._router.one(call)
+        await bulk.compact(self._router, self._keys.of(doc), snapshot, keep_after)
 
     async def put_blob(self, doc: str, kind: str, name: str, data: bytes) -> None:
         keys, field = self._keys.of(doc), blob_field(kind, name)
