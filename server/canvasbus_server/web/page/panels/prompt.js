@@ -2,6 +2,7 @@
 
 import { newId } from "canvasbus";
 import { counted, html, setChildren, setText, whenChanged } from "../dom.js";
+import { reverse } from "../edit/actions.js";
 import { planThroughGateway } from "../edit/gateway.js";
 import { notifyError } from "./notices.js";
 import { ownModelFields } from "./own-model.js";
@@ -46,6 +47,11 @@ export function promptForm(editor, jobs) {
 
   /** @param {KeyboardEvent} event */
   function onkeydown(event) {
+    // Undo in the emptied prompt means the agent's work, not the words that were just sent.
+    if (!field.value && event.key.toLowerCase() === "z" && (event.ctrlKey || event.metaKey)) {
+      event.preventDefault();
+      return void reverse(editor, event.shiftKey ? "redo" : "undo");
+    }
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
     event.preventDefault();
     send.click();
