@@ -2,26 +2,29 @@
 
 import asyncio
 import gc
-import sys
 import time
 
+from canvasbus_server.hub.hub import Hub
+
 _CHECK_SECONDS = 1
+_FIRST_SECONDS = 180
 _SHARE_OF_TIME = 0.0005
+_LEAST_WORTH_COLLECTING = 20_000  # In the hub's measure, which is about a kilobyte.
 
 
-async def collect_sparingly() -> None:
-    """Nodes and commits hold no cycles, so Python's own schedule would only walk them again and again.
+async def collect_sparingly(hub: Hub) -> None:
+    """Nodes and commits hold no cycles, so Python's own full collections would only walk them again and again.
 
-    Closed rooms and sockets do. They are collected in a fixed share of the time, or once the heap has doubled.
+    Closed rooms and sockets do. They are collected once they outweigh what is live, or in a fixed share of the time.
     """
     gc.collect()
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
-    due, blocks = 0.0, sys.getallocatedblocks()
+    gc.set_threshold(50_000, 0, 10**9)
+    due, collected = time.monotonic() + _FIRST_SECONDS, hub.discarded
     while True:
         await asyncio.sleep(_CHECK_SECONDS)
-        if time.monotonic() > due or sys.getallocatedblocks() > 2 * blocks:
-            started = time.thread_time()
+        garbage = hub.discarded - collected
+        if time.monotonic() > due or (garbage > _LEAST_WORTH_COLLECTING and garbage > hub.weight):
+            started, collected = time.thread_time(), hub.discarded
             gc.collect()
             due = time.monotonic() + (time.thread_time() - started) / _SHARE_OF_TIME
-            blocks = sys.getallocatedblocks()

@@ -47,7 +47,7 @@ async def serve(
     """Serve until `meanwhile` ends or is cancelled. Cancelling again cuts the draining short."""
     app = create_app(settings)
     async with serving(app, listener=listener) as url:
-        app.hub.services.spawn(collect_sparingly())
+        app.hub.services.spawn(collect_sparingly(app.hub))
         sys.setswitchinterval(0.001)  # The SQLite thread waits this long for the interpreter lock.
         try:
             await meanwhile(app.hub, url)
