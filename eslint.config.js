@@ -19,6 +19,6 @@ export default [
     },
   },
   { files: ["client_sdk/js/src/**"], languageOptions: { globals: globals["shared-node-browser"] } },
-  { files: ["server/**", "examples/**", "benchmarks/page.js"], languageOptions: { globals: globals.browser } },
+  { files: ["server/**", "examples/**"], languageOptions: { globals: globals.browser } },
   { files: ["**/*.mjs", "client_sdk/js/test/**"], languageOptions: { globals: globals.node } },
 ];
