@@ -10,10 +10,9 @@ from canvasbus.client.replica import Replica
 from canvasbus.core.commands import stamped
 from canvasbus.core.conflicts import history_reset_conflict
 from canvasbus.core.errors import ActionIdConflictError, CanvasbusError, OutcomeUnknownError
+from canvasbus.core.messages import MAX_IN_FLIGHT
 from canvasbus.core.submissions import Commit, CommitMessage, led_to
 from canvasbus.core.wire import Codec
-
-_MAX_IN_FLIGHT = 2_000
 
 
 @dataclass(slots=True)
@@ -24,6 +23,7 @@ class _Edit:
     place: int
     first_sent_at: int | None = None
     is_in_flight: bool = False
+    is_committed: bool = False
 
 
 class PendingEdits:
@@ -34,6 +34,7 @@ class PendingEdits:
         self.is_empty.set()
         self._unsent: deque[_Edit] = deque()
         self._in_flight = self._added = self._latest_committed = 0
+        self._is_in_doubt = False
 
     def add(self, message: dict[str, Any], encoded: bytes, user: str) -> "asyncio.Future[Commit]":
         action_id = message["actionId"]
@@ -52,14 +53,14 @@ class PendingEdits:
         return edit.verdict
 
     def send_more(self, revision: int) -> None:
-        while self._unsent and self._in_flight < _MAX_IN_FLIGHT:
+        while self._unsent and self._in_flight < MAX_IN_FLIGHT and not self._is_in_doubt:
             edit = self._unsent.popleft()
             if self.edits.get(edit.message["actionId"]) is not edit:
                 continue
             if edit.first_sent_at is None:
                 edit.first_sent_at = revision
                 self._send(edit.encoded)
-            elif edit.place < self._latest_committed and "expectedRevision" not in edit.message:
+            elif edit.place < self._latest_committed and not (edit.is_committed or "expectedRevision" in edit.message):
                 # Its refusal was lost. Judged again it might pass, and overwrite the edits made after it.
                 lost = OutcomeUnknownError("the verdict was lost with the connection; read the document")
                 self.reject(edit.message["actionId"], lost)
@@ -74,9 +75,27 @@ class PendingEdits:
         for edit in self._unsent:
             edit.is_in_flight = False
 
+    def on_reload(self) -> None:
+        """A snapshot does not show which edits are in it, so nothing is resent until the server has said."""
+        self._is_in_doubt = bool(self._sent())
+
+    def resolve_doubt(self) -> None:
+        if self._is_in_doubt:
+            self._send(self._codec.encode({"type": "lookup", "actionIds": self._sent()}))
+
+    def on_found(self, action_ids: list[str]) -> None:
+        self._is_in_doubt = False
+        for action_id in action_ids:
+            if edit := self.edits.get(action_id):
+                edit.is_committed, self._latest_committed = True, max(self._latest_committed, edit.place)
+
+    def _sent(self) -> list[str]:
+        return [action_id for action_id, edit in self.edits.items() if edit.first_sent_at is not None]
+
     def on_reset(self, revision: int) -> None:
         """Revision numbers from before a reset of history may now mean something else."""
         for action_id, edit in list(self.edits.items()):
+            edit.is_committed = False
             if "expectedRevision" in edit.message:
                 edit.message["afterReset"] = True
                 edit.encoded = self._codec.encode(edit.message)

@@ -11,6 +11,8 @@ from canvasbus.core.nodes import Bounds
 from canvasbus.core.submissions import NodeIds, Region, Reversal, Scope, Submission
 from canvasbus.core.values import STRICT, Count, JsonObject, Name, Text
 
+#: How many edits a client sends ahead of their verdicts.
+MAX_IN_FLIGHT = 2_000
 Message = dict[str, Any]
 Token = Annotated[str, Field(max_length=16_384)]
 TaskStatus = Literal["queued", "thinking", "replanning", "proposed", "done", "failed", "cancelled"]
@@ -60,6 +62,14 @@ class Refresh(TypedDict):
 @with_config(STRICT)
 class Ping(TypedDict):
     type: Literal["ping"]
+
+
+@with_config(STRICT)
+class LookUp(TypedDict):
+    """Which of the sender's actions have committed? A snapshot does not say."""
+
+    type: Literal["lookup"]
+    actionIds: Annotated[list[Name], Field(max_length=MAX_IN_FLIGHT, fail_fast=True)]
 
 
 @with_config(STRICT)
@@ -118,7 +128,7 @@ class Decide(TypedDict):
 
 
 DeskMessage = AssignTask | ReportTask | Propose | Decide
-ClientMessage = Submission | Reversal | Hello | Refresh | Ping | SetPresence | Watch | Unwatch | DeskMessage
+ClientMessage = Submission | Reversal | Hello | Refresh | Ping | LookUp | SetPresence | Watch | Unwatch | DeskMessage
 
 
 class Peer(TypedDict):

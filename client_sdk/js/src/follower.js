@@ -105,6 +105,9 @@ export class Follower {
         return this.#onSnapshot(message);
       case "rejected":
         return this.#onRejected(message);
+      case "found":
+        this.pending.onFound(message.actionIds);
+        return this.#dropOvertaken();
       case "presence":
         return this.#onPresence(message);
       case "conflict":
@@ -144,6 +147,7 @@ export class Follower {
     const isReload = this.#history !== undefined;
     this.replica.load(this.#arriving);
     [this.#arriving, this.#history, this.revision, this.#hash] = [[], history, revision, hash];
+    this.pending.onReload();
     if (reset) {
       this.pending.onReset(revision);
       for (const watchId of [...this.watches.keys()]) this.#fireWatch(watchId, historyResetConflict(revision));
@@ -155,11 +159,16 @@ export class Follower {
   #goLive() {
     if (this.status !== "connecting") return;
     this.status = "live";
+    this.pending.resolveDoubt();
     if (this.presence) this.connection.send(this.presence);
     for (const { json } of this.watches.values()) this.connection.send(json);
     this.ledger.onRejoin();
-    for (const error of this.pending.dropOvertaken()) this.listeners.emit("rejected", error);
+    this.#dropOvertaken();
     this.listeners.emit("status", this.status);
+  }
+
+  #dropOvertaken() {
+    for (const error of this.pending.dropOvertaken()) this.listeners.emit("rejected", error);
   }
 
   /** @param {Commit & { duplicate?: boolean, hash?: number }} commit */

@@ -8,7 +8,15 @@ import { isSame } from "./values.js";
 /** @import { Deferred } from "./events.js" */
 /** @import { Replica } from "./replica.js" */
 /** @import { Commit, Message } from "./types.js" */
-/** @typedef {{ message: Message, verdict: Deferred<Commit>, place: number, firstSentAt?: number, isInFlight?: boolean }} Edit */
+/**
+ * @typedef {object} Edit
+ * @property {Message} message
+ * @property {Deferred<Commit>} verdict
+ * @property {number} place
+ * @property {number} [firstSentAt]
+ * @property {boolean} [isInFlight]
+ * @property {boolean} [isCommitted]
+ */
 
 const MAX_IN_FLIGHT = 2000;
 
@@ -20,6 +28,7 @@ export class PendingEdits {
   #inFlight = 0;
   #added = 0;
   #latestCommitted = 0;
+  #isInDoubt = false;
   #replica;
   #send;
 
@@ -49,7 +58,7 @@ export class PendingEdits {
 
   /** @param {number} revision */
   sendMore(revision) {
-    if (this.#inFlight >= MAX_IN_FLIGHT) return;
+    if (this.#inFlight >= MAX_IN_FLIGHT || this.#isInDoubt) return;
     for (const edit of this.#unsent) {
       this.#unsent.delete(edit);
       this.#send(JSON.stringify({ ...edit.message, sentAt: edit.firstSentAt }));
@@ -65,12 +74,35 @@ export class PendingEdits {
     for (const edit of this.#unsent) edit.isInFlight = false;
   }
 
+  /** A snapshot does not show which edits are in it, so nothing is resent until the server has said. */
+  onReload() {
+    this.#isInDoubt = this.#sent().length > 0;
+  }
+
+  resolveDoubt() {
+    if (this.#isInDoubt) this.#send(JSON.stringify({ type: "lookup", actionIds: this.#sent() }));
+  }
+
+  /** @param {string[]} actionIds */
+  onFound(actionIds) {
+    this.#isInDoubt = false;
+    for (const edit of actionIds.flatMap((actionId) => this.edits.get(actionId) ?? [])) {
+      edit.isCommitted = true;
+      this.#latestCommitted = Math.max(this.#latestCommitted, edit.place);
+    }
+  }
+
+  #sent() {
+    return [...this.edits].filter(([, edit]) => edit.firstSentAt !== undefined).map(([actionId]) => actionId);
+  }
+
   /**
    * Revision numbers from before a reset of history may now mean something else.
    * @param {number} revision
    */
   onReset(revision) {
     for (const [actionId, edit] of this.edits) {
+      edit.isCommitted = false;
       if ("expectedRevision" in edit.message) edit.message.afterReset = true;
       if (edit.firstSentAt !== undefined) edit.firstSentAt = Math.min(edit.firstSentAt, revision);
       if ("revision" in edit.message) this.reject(actionId, historyResetConflict(revision));
@@ -99,8 +131,10 @@ export class PendingEdits {
    * @returns {OutcomeUnknownError[]}
    */
   dropOvertaken() {
+    if (this.#isInDoubt) return [];
     return [...this.edits.values()]
-      .filter(({ place, message }) => place < this.#latestCommitted && !("expectedRevision" in message))
+      .filter(({ place }) => place < this.#latestCommitted)
+      .filter(({ isCommitted, message }) => !isCommitted && !("expectedRevision" in message))
       .map(({ message }) => {
         const lost = new OutcomeUnknownError("the verdict was lost with the connection; read the document");
         this.reject(message.actionId, lost);

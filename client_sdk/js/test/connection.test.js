@@ -82,6 +82,22 @@ test("an edit whose refusal was lost is not resent over a later one", async (con
   assert.deepEqual([(await later).revision, doc.nodes.get("a").zIndex, server.heard().length], [6, 2, 1]);
 });
 
+test("after a snapshot the client asks which edits committed, and resends none that was overtaken", async (context) => {
+  const { doc, server } = await joined(context);
+  const [refused] = [1, 2, 3].map((zIndex) => doc.update("a", { zIndex }));
+  await server.say();
+  const idsIn = (/** @type {{ actionId: string }[]} */ messages) => messages.map(({ actionId }) => actionId);
+  const actionIds = idsIn(server.heard().slice(1));
+  await server.cut();
+  await server.say({ ...WELCOME, revision: 6 }, SNAPSHOT);
+  await server.cut();
+  await server.say({ ...RESUMED, revision: 6 });
+  assert.deepEqual(server.heard().slice(1), [{ type: "lookup", actionIds }]);
+  await server.say({ type: "found", actionIds: [actionIds[1]] });
+  await assert.rejects(refused, { code: "outcome_unknown" });
+  assert.deepEqual(idsIn(server.heard().slice(2)), actionIds.slice(1));
+});
+
 test("after a storage error the edit is sent again, and a duplicate acknowledges it", async (context) => {
   const { doc, server } = await joined(context);
   const verdict = doc.update("a", { zIndex: 1 });
@@ -92,7 +108,8 @@ test("after a storage error the edit is sent again, and a duplicate acknowledges
   assert.equal(doc.nodes.get("a").zIndex, 1);
   await server.say({ ...WELCOME, revision: 9 }, { ...SNAPSHOT, nodes: [{ ...NODE, zIndex: 2 }] });
   assert.deepEqual(server.heard()[0].position, { history: "h", revision: 5, hash: 7 });
-  assert.deepEqual(server.heard()[1], { ...sent, sentAt: 5 });
+  await server.say({ type: "found", actionIds: [sent.actionId] });
+  assert.deepEqual(server.heard()[2], { ...sent, sentAt: 5 });
   await server.say({ ...sent, type: "commit", author: "ana", revision: 6, duplicate: true });
   assert.deepEqual([(await verdict).revision, doc.revision, doc.nodes.get("a").zIndex], [6, 9, 2]);
 });

@@ -23,6 +23,7 @@ from canvasbus.core.errors import (
 )
 from canvasbus.core.messages import Close, Hello, Message
 from canvasbus.core.rate import RateLimit
+from canvasbus.core.receipts import receipt_key
 from canvasbus.core.rights import Principal
 from canvasbus.core.wire import Codec, Malformed
 from canvasbus_server.hub.joining import plan_join, seconds_left
@@ -100,6 +101,10 @@ class Session:
                 room.presence.set(self, message["state"])
             case "ping":
                 self.send({"type": "pong"})
+            case "lookup":
+                find, user = room.document.receipts.find, self.principal.user
+                found = [action_id for action_id in message["actionIds"] if find(receipt_key(user, action_id))]
+                self.send({"type": "found", "actionIds": found})
             case "watch":
                 room.watches.add(self, message)
             case "unwatch":
