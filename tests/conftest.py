@@ -1,5 +1,7 @@
 """Fixtures for hubs on each store. A test that asks for `backend`, directly or not, runs on both."""
 
+import asyncio
+import inspect
 from contextlib import AsyncExitStack, ExitStack
 from types import SimpleNamespace
 
@@ -13,6 +15,23 @@ from tests.support.processes import SECRET, HubProcess, RedisProcess
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 _APP_OPTIONS = ("policy", "authenticate", "authorize", "after_commit", "provider", "store")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Cancel an async test that hangs. pytest-timeout alone would leave it running, and not say where it was."""
+    test, config, marker = pyfuncitem.obj, pyfuncitem.config, pyfuncitem.get_closest_marker("timeout")
+    seconds = float(marker.args[0] if marker else config.getoption("timeout") or config.getini("timeout"))
+
+    async def bounded(**fixtures):
+        await asyncio.wait_for(test(**fixtures), seconds * 0.8)
+
+    if inspect.iscoroutinefunction(test) and not hasattr(test, "hypothesis"):
+        pyfuncitem.obj = bounded
+    try:
+        return (yield)
+    finally:
+        pyfuncitem.obj = test
 
 
 @pytest.fixture

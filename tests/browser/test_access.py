@@ -58,7 +58,7 @@ async def test_a_wrong_link_is_explained_and_can_be_replaced(hub, visit):
 async def test_edits_wait_for_a_new_link_when_the_old_one_expires(start_hub, open_tab):
     expired = set()
 
-    def authenticate(connection, given):
+    async def authenticate(connection, given):
         if given in expired:
             raise UnauthenticatedError("the token has expired", expired=True)
 
@@ -77,7 +77,7 @@ async def test_edits_wait_for_a_new_link_when_the_old_one_expires(start_hub, ope
 
 
 async def test_under_a_prefix_with_the_hosts_cookie(tmp_path, visit):
-    def authenticate(connection, given):
+    async def authenticate(connection, given):
         return Principal("cai", docs=("*",)) if connection.cookies.get("login") == "cai" else None
 
     app = app_in(tmp_path, authenticate=authenticate)

@@ -72,7 +72,9 @@ async def test_the_agent_is_disturbed_plans_again_and_is_undone_in_one_step(hub,
         assert places(doc) == disturbed
 
         await ana.button("Redo").click()
-        await ben.button("Revert").click()
+        await expect(ben.page.get_by_role("article")).to_contain_text("Done")
+        await expect(ben.button("Revert")).to_have_count(0)
+        await ana.button("Revert").click()
         await doc.wait_for_revision(7)
         assert places(doc) == disturbed
 

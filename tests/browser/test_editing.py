@@ -141,7 +141,9 @@ async def test_the_keyboard_alone_is_enough(hub, doc, open_tab):
     assert (size(two), two["rotation"]) == (pytest.approx((230, 110)), pytest.approx(math.pi / 12, abs=1e-5))
     assert (link["payload"]["from"], link["payload"]["to"]) == (one["id"], two["id"])
 
-    await ana.press("Escape", "Tab")
+    await ana.press("Escape")
+    await ana.next_frame()
+    await ana.press("Tab")
     await expect(ana.button("Select")).to_be_focused()
     for button in await ana.page.get_by_role("button").all():
         assert await button.get_attribute("aria-label") or await button.inner_text()

@@ -101,6 +101,7 @@ class DirectSocket(Outbox):
         self._writable: asyncio.Future[None] | None = None
         self._abort_timer: asyncio.TimerHandle | None = None
         self._fed = 0
+        self.has_sent_close = False
 
     async def accept(self, receive: Callable[[bytes], None]) -> None:
         upgrade, settings = self._upgrade, self._services.settings
@@ -205,6 +206,7 @@ class DirectSocket(Outbox):
     async def _send_close(self, code: int, reason: str) -> None:
         # picows's own send_close knows only the standard codes.
         self._ws.send(WSMsgType.CLOSE, CloseFrame(code, reason).serialize())
+        self.has_sent_close = True
 
     def _abort_soon(self) -> None:
         self._abort_timer = self._upgrade.loop.call_later(CLOSE_SECONDS, self._transport.abort)
@@ -220,7 +222,9 @@ class _Listener(WSListener):
         if (kind is _TEXT or kind is _BINARY) and frame.fin:
             self._receive(frame.get_payload_as_bytes())
         elif kind is WSMsgType.CLOSE:
-            transport.send_close(WSCloseCode.OK)
+            # A browser takes a second close frame for an error, and hides the code of the first.
+            if not self._socket.has_sent_close:
+                transport.send_close(WSCloseCode.OK)
             transport.disconnect()
             self._socket.close(WSCloseCode.OK.value)
         elif kind is not WSMsgType.PING and kind is not WSMsgType.PONG:

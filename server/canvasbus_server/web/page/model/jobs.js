@@ -3,8 +3,9 @@
 /** @import { LiveDocument, Task } from "canvasbus" */
 
 /**
- * @typedef {Task & { agentName: string, statusText: string, reasons: string[], revertedBy?: number }} Job
+ * @typedef {Task & { agentName: string, statusText: string, reasons: string[], revertedBy?: number, redoneBy?: string }} Job
  * `revision` is the commit that holds its work. `revertedBy` is the commit that took that back.
+ * A redo is a commit of the person who made it, `redoneBy`, and only they can revert that.
  */
 
 const KEPT = 30;
@@ -36,10 +37,10 @@ export class Jobs {
     doc.desk.tasks.forEach((task) => this.record(task));
     doc.on("task", (task) => this.record(task));
     doc.on("proposal", () => this.#changed());
-    doc.on("commit", ({ revision, undoes }) => {
+    doc.on("commit", ({ revision, author, undoes }) => {
       for (const job of undoes === undefined ? [] : this.all.values()) {
         if (job.revision === undoes) job.revertedBy = revision;
-        else if (job.revertedBy === undoes) Object.assign(job, { revision, revertedBy: undefined });
+        else if (job.revertedBy === undoes) Object.assign(job, { revision, revertedBy: undefined, redoneBy: author });
         this.#changed();
       }
     });

@@ -51,7 +51,8 @@ export function agentPanel(editor, jobs) {
     const { id, status, detail, revision, requester } = job;
     const isReverted = job.revertedBy !== undefined;
     const mayStop = isOpen(job) && (requester === doc.me.user || doc.me.role === "admin");
-    const mayRevert = revision !== undefined && !isReverted && editor.canEdit;
+    const isOthersRedo = job.redoneBy !== undefined && job.redoneBy !== doc.me.user;
+    const mayRevert = revision !== undefined && !isReverted && !isOthersRedo && editor.canEdit;
     return html(
       "article",
       { class: "job", "data-status": isReverted ? "reverted" : status },
