@@ -25,6 +25,9 @@ PROGRAMS = {
     "node": ("nodejs", "nodejs"),
     "npm": ("npm", "nodejs"),
     "chromium": ("chromium", None),
+    "openssl": ("openssl", "openssl"),
+    "nginx": (None, "nginx"),  # Debian's would start a public web server.
+    "docker-compose": (None, "docker-compose"),  # Debian's is too old.
 }
 
 
@@ -51,7 +54,7 @@ def install_programs() -> None:
     can_use_apt = shutil.which("apt-get") and os.geteuid() == 0
     conda = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
     for program, (debian, conda_forge) in PROGRAMS.items():
-        if not shutil.which(program) and can_use_apt and succeeds("apt-get", "update", "-qq"):
+        if not shutil.which(program) and can_use_apt and debian and succeeds("apt-get", "update", "-qq"):
             succeeds("apt-get", "install", "-qq", "--yes", debian)
         if not shutil.which(program) and conda and conda_forge:
             verb = "install" if TOOLS.exists() else "create"

@@ -40,7 +40,7 @@ class Nginx(Process):
         for theirs, ours in {"/tmp/": f"{folder}/", "listen 8080": f"listen 127.0.0.1:{port}", **places}.items():
             config = config.replace(theirs, ours)
         (path := folder / "nginx.conf").write_text(config)
-        options = ["-e", "stderr", "-c", path, "-g", "daemon off; master_process off;"]
+        options = ["-e", "stderr", "-c", path, "-g", "daemon off; master_process off; user root;"]
         super().__init__([need("nginx"), *options], port, folder)
         self.url = f"http://127.0.0.1:{port}"
 

@@ -7,12 +7,16 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 import pytest
 
 SECRET = "a-secret-for-tests-0123456789abcdef"
 CANVASBUS = (sys.executable, "-m", "canvasbus_server")
+# Below the range that outgoing connections draw from, so a port stays free until its server starts or restarts.
+_PORTS = islice(cycle(range(20_000, 32_000)), os.getpid() * 997 % 12_000, None)
 
 
 def need(program):
@@ -23,9 +27,11 @@ def need(program):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for port in islice(_PORTS, 1_000):
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise RuntimeError("no port is free")
 
 
 def clean_environment(**settings):
