@@ -3,18 +3,15 @@
 import asyncio
 import logging
 import time
-from collections import deque
 from collections.abc import Sequence
 from typing import Protocol
 
 from canvasbus.core.errors import StorageError
-from canvasbus_server.hub.pacing import Pacing
 from canvasbus_server.hub.services import Services
 from canvasbus_server.store.contract import Append, Outcome
 
 logger = logging.getLogger("canvasbus.hub")
 
-_TICK = 0.006  # While batches are held, groups are at least this far apart.
 _MAX_GROUP = 500
 
 
@@ -30,18 +27,14 @@ class Writer(Protocol):
 class Committer:
     def __init__(self, services: Services) -> None:
         self._services = services
-        #: With the time that each began to wait, longest first.
-        self._waiting: deque[tuple[float, Writer]] = deque()
-        self._urgent: list[Writer] = []
+        self._waiting: list[Writer] = []
+        self._waiting_since = 0.0
         self._task: asyncio.Task[None] | None = None
-        self._pacing = Pacing()
-        self.arrivals = 0
 
-    def schedule(self, writer: Writer, *, at_once: bool) -> None:
-        if at_once:
-            self._urgent.append(writer)
-        else:
-            self._waiting.append((time.monotonic(), writer))
+    def schedule(self, writer: Writer) -> None:
+        if not self._waiting:
+            self._waiting_since = time.monotonic()
+        self._waiting.append(writer)
         if self._task is None:
             self._task = self._services.spawn(self._run())
 
@@ -50,22 +43,10 @@ class Committer:
             await asyncio.shield(self._task)
 
     async def _run(self) -> None:
-        waiting, flushed_at = self._waiting, 0.0
         try:
-            while waiting or self._urgent:
-                now = time.monotonic()
-                hold = self._pacing.hold(now)
-                if hold and not self._urgent and now < max(waiting[0][0] + hold, flushed_at + _TICK):
-                    arrivals = self.arrivals
-                    await asyncio.sleep(_TICK / 2)
-                    self._pacing.waited(time.monotonic(), in_vain=arrivals == self.arrivals)
-                    continue
-                writers, self._urgent = self._urgent, []
-                oldest = waiting[0][0] if waiting else now
-                while waiting and waiting[0][0] <= now - hold + _TICK / 2 and len(writers) < _MAX_GROUP:
-                    writers.append(waiting.popleft()[1])
-                flushed_at = now
-                await self._flush(writers, oldest)
+            while self._waiting:
+                writers, self._waiting = self._waiting[:_MAX_GROUP], self._waiting[_MAX_GROUP:]
+                await self._flush(writers, self._waiting_since)
         finally:
             self._task = None
 

@@ -25,6 +25,7 @@ from canvasbus.core.rights import Principal, Role
 from canvasbus.core.submissions import AnySubmission, Commit, CommitMessage
 from canvasbus_server.hub.archive import Archive, OutOfStepError, no_such_document
 from canvasbus_server.hub.committer import Committer
+from canvasbus_server.hub.intake import Intake
 from canvasbus_server.hub.room import Room
 from canvasbus_server.hub.services import Services
 from canvasbus_server.hub.upkeep import Upkeep
@@ -49,6 +50,7 @@ class Hub:
         self.is_draining = False
         #: The weight of all that has been let go but is held by reference cycles, for whoever runs the collector.
         self.discarded = 0
+        self.intake = Intake()
         self._committer = Committer(services)
         self._upkeep = Upkeep(self)
         self._loading: dict[str, asyncio.Task[Room | CanvasbusError]] = {}

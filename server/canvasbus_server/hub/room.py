@@ -63,8 +63,8 @@ class Room:
 
     def submit(self, request: Request) -> None:
         self._sequencer.waiting.append(request)
-        self._committer.arrivals += 1
-        self._advance()
+        if not self._is_busy:
+            self._advance()
 
     async def commit(
         self, submission: AnySubmission, principal: Principal, requester: Principal | None = None
@@ -101,8 +101,8 @@ class Room:
         if self.closed_by:
             raise self.closed_by
 
-    def _advance(self, *, at_once: bool = False) -> None:
-        """Start whatever comes next. `at_once` is for work that has had its wait already."""
+    def _advance(self) -> None:
+        """Start whatever comes next."""
         if self._is_busy:
             return
         if self.closed_by:
@@ -115,7 +115,7 @@ class Room:
             self._services.spawn(self._catch_up())
         elif (self._sequencer.waiting or self._readers) and not self._lock_retry:
             self._is_busy = True
-            self._committer.schedule(self, at_once=at_once or bool(self._readers))
+            self._committer.schedule(self)
 
     def stage(self, now: float) -> Append:
         staging = self.bus.staging
@@ -147,7 +147,7 @@ class Room:
             elif not self._is_behind:
                 self._services.metrics.lock_waits.inc()
                 self._lock_retry = asyncio.get_running_loop().call_later(_LOCK_RETRY_SECONDS, self.on_change)
-        self._advance(at_once=self._sequencer.was_full)
+        self._advance()
 
     def abandon(self) -> None:
         logger.exception("%r is reloaded after an unexpected error", self.doc)
@@ -221,7 +221,7 @@ class Room:
         # A change heard meanwhile must not keep this node from its turn at the lock.
         if self._is_behind and self._sequencer.waiting:
             self._is_behind = False
-        self._advance(at_once=True)
+        self._advance()
 
     def _answer_readers(self, count: int, error: CanvasbusError | None = None) -> None:
         for reader in self._readers[:count]:

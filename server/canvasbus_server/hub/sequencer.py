@@ -90,12 +90,11 @@ class Sequencer:
         self._recall, self._requester_of, self._wake = recall, requester_of, wake
         self.waiting: list[Request] = []
         self.staged: list[Request] = []
-        #: The last batch was so large that the next would gain nothing by waiting.
-        self.was_full = False
+        self._was_full = False
         self.aside: dict[Sender, list[Request]] = {}
 
     def stage(self, now: float) -> None:
-        waiting, room_left = _in_turns(self.waiting) if self.was_full else self.waiting, _MAX_BATCH_BYTES
+        waiting, room_left = _in_turns(self.waiting) if self._was_full else self.waiting, _MAX_BATCH_BYTES
         self.waiting = []
         for at, request in enumerate(waiting):
             if room_left <= 0:
@@ -121,7 +120,7 @@ class Sequencer:
                 request.verdict = CanvasbusError("the server could not check this submission")
             self.staged.append(request)
             room_left -= request.size
-        self.was_full = room_left <= _MAX_BATCH_BYTES // 2
+        self._was_full = room_left <= _MAX_BATCH_BYTES // 2
 
     def _judge(self, request: Request, now: float) -> Draft:
         services, submission, principal = self._services, request.submission, request.sender.principal

@@ -34,6 +34,7 @@ from canvasbus_server.hub.sequencer import Request, Verdict
 if TYPE_CHECKING:
     from canvasbus_server.hub.hub import Hub
 
+_MAX_WAITING_BYTES = 8 * 1024
 _MAX_UNANSWERED_BYTES = 128 * 1024
 _CLOSE_FOR = {
     "invalid": Close.INVALID,
@@ -57,22 +58,33 @@ class Session:
         self._room: Room | None = None
         self._max_frame_bytes = hub.services.settings.max_frame_bytes
         self._rate = RateLimit(hub.services.settings.messages_per_second)
-        self._unanswered_bytes = 0
+        self._intake = hub.intake
+        self._waiting_bytes = self._unanswered_bytes = 0
         self._is_paused = self._is_refreshing = False
         self._early_frames: list[bytes] = []
         self._first_frame = asyncio.get_running_loop().create_future()
         self._expiry: asyncio.TimerHandle | None = None
 
     def receive(self, frame: bytes) -> None:
-        if self._room is None:
+        if (room := self._room) is None:
             self._hold(frame)
-        elif len(frame) > self._max_frame_bytes:
+            return
+        self._waiting_bytes += len(frame)
+        self._intake.add(room, self, frame)
+        if self._waiting_bytes > _MAX_WAITING_BYTES:
+            self._intake.release(room)
+
+    def handle(self, frame: bytes) -> None:
+        self._waiting_bytes -= len(frame)
+        if self._room is None:
+            return
+        if len(frame) > self._max_frame_bytes:
             message = f"a frame of {len(frame)} bytes is over the limit of {self._max_frame_bytes}"
             self._reject(None, TooLargeError(message, limit=self._max_frame_bytes))
         elif messages := self.codec.parse(frame):
-            self._handle(self._room, messages, len(frame) // len(messages))
+            self._dispatch(self._room, messages, len(frame) // len(messages))
 
-    def _handle(self, room: Room, messages: Sequence[Any], size: int) -> None:
+    def _dispatch(self, room: Room, messages: Sequence[Any], size: int) -> None:
         for message in messages:
             if wait := self._rate.take():
                 self._refuse_for_rate(message, wait)
@@ -192,7 +204,7 @@ class Session:
         room.presence.greet(self, is_returning="position" in hello)
         room.desk.greet(self)
         self.outbox.set_reading(True)
-        self._handle(room, rest, len(self._early_frames.pop(0)) // (len(rest) + 1))
+        self._dispatch(room, rest, len(self._early_frames.pop(0)) // (len(rest) + 1))
         while self._early_frames and not self.is_cut_off:
             self.receive(self._early_frames.pop(0))
 
@@ -244,8 +256,13 @@ class Session:
         self.outbox.set_reading(True)
         self.leave()
 
+    def abandon(self) -> None:
+        self.close(Close.TRY_LATER)
+
     def leave(self) -> None:
         """The connection is over. If the client ended it, what it had sent is still committed."""
+        if self._waiting_bytes and not self.is_cut_off:
+            self._intake.release(self._room)
         if self._expiry is not None:
             self._expiry.cancel()
         room, self._room = self._room, None
