@@ -10,6 +10,8 @@ import pytest
 
 from canvasbus import ForbiddenError, NotFoundError, RateLimitedError, RevisionConflictError
 from canvasbus.agent import Agent, AgentCancelledError, Budget, Plan, wait_for_agent
+from canvasbus.client.desk import Desk
+from canvasbus.client.events import Listeners
 from canvasbus_server.testing import ScriptedPlanner, sandbox
 from tests.agent.support import AREA, CARDS, NODES, PAINT_A, QUICK, HeldPlanner
 from tests.support.clients import create, join, move, paint, token, until
@@ -100,6 +102,16 @@ async def test_only_the_requester_can_cancel_and_the_planner_stops(board):
     await until(answer.cancelled)
     with pytest.raises(ForbiddenError, match="cancelled"):
         await bot.submit(PAINT_A.commands, expected_revision=1, task_id=task["id"])
+
+
+async def test_news_of_progress_does_not_hide_the_refusal_of_a_cancel():
+    desk = Desk(lambda message: None, Listeners())
+    cancelling = asyncio.create_task(desk.cancel("t"))
+    await asyncio.sleep(0)
+    desk.on_record("task", {"id": "t", "status": "thinking"})
+    desk.tell_waiters("t", ForbiddenError("not yours"))
+    with pytest.raises(ForbiddenError):
+        await cancelling
 
 
 async def test_the_agent_has_no_more_rights_than_the_requester(board):

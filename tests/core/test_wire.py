@@ -46,7 +46,7 @@ def test_both_encodings_carry_a_move_exactly(boxes):
     ]
     batch = Batch.seal([(commit, [None], 0) for commit in commits], 0, 0)
     for codec in (JSON, MSGPACK):
-        frame = codec.concatenate([codec.encode_batch(commits, batch), codec.encode([{"type": "pong"}])])
+        frame = codec.concatenate([codec.encode_batch(batch), codec.encode([{"type": "pong"}])])
         assert codec.decode(frame) == [*commits[:-1], {**commits[-1], "hash": batch.hash}, {"type": "pong"}]
 
 

@@ -26,7 +26,7 @@ class Desk:
     def __init__(self, send: Callable[[Message], None], listeners: Listeners) -> None:
         self._send, self._listeners = send, listeners
         self._records: dict[str, tuple[Any, Any]] = {}
-        self._waiters: dict[str, list[asyncio.Future[Any]]] = {}
+        self._waiters: dict[str, list[tuple[asyncio.Future[Any], bool]]] = {}
         self._unconfirmed: set[str] = set()
         self._sweep: asyncio.TimerHandle | None = None
 
@@ -53,8 +53,7 @@ class Desk:
         return cast(Task, await self._ask({"type": "assign", "id": _new_id(), "prompt": prompt, **fields}))
 
     async def cancel(self, task_id: str) -> Task:
-        await self._ask({"type": "cancel", "id": task_id})
-        return cast(Task, await self.outcome(task_id))
+        return cast(Task, await self._ask({"type": "cancel", "id": task_id}))
 
     async def accept(self, proposal_id: str) -> Proposal:
         """Raises what the plan's second check raised, such as RevisionConflictError."""
@@ -103,23 +102,27 @@ class Desk:
     async def _ask(self, message: Message) -> Any:
         self._send(message)
         with anyio.move_on_after(_ANSWER_SECONDS):
-            news = await self._next_news(message["id"])
+            news = await self._next_news(message["id"], skips_progress=message["type"] == "cancel")
             if isinstance(news, CanvasbusError):
                 raise news
             return news
         raise DisconnectedError(f"no answer to {message['type']} came within {_ANSWER_SECONDS} s")
 
-    def _next_news(self, item_id: str) -> "asyncio.Future[Any]":
-        self._waiters.setdefault(item_id, []).append(news := asyncio.get_running_loop().create_future())
+    def _next_news(self, item_id: str, *, skips_progress: bool = False) -> "asyncio.Future[Any]":
+        news = asyncio.get_running_loop().create_future()
+        self._waiters.setdefault(item_id, []).append((news, skips_progress))
         return news
 
     def _open(self, kind: str) -> dict[str, Any]:
         records = self._records.items()
         return {key: record for key, (its, record) in records if its == kind and record["status"] in OPEN_STATUSES}
 
-    def tell_waiters(self, item_id: str, news: object) -> None:
-        for waiter in self._waiters.pop(item_id, ()):
-            if not waiter.done():
+    def tell_waiters(self, item_id: str, news: Any) -> None:
+        is_progress = not isinstance(news, CanvasbusError) and news["status"] in OPEN_STATUSES
+        for waiter, skips_progress in self._waiters.pop(item_id, ()):
+            if is_progress and skips_progress:
+                self._waiters.setdefault(item_id, []).append((waiter, True))
+            elif not waiter.done():
                 waiter.set_result(news)
 
     def on_record(self, kind: Any, record: Any) -> None:

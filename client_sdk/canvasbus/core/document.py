@@ -13,7 +13,7 @@ from canvasbus.core.errors import StorageError
 from canvasbus.core.log import Batch, Entry, Position, RecentLog
 from canvasbus.core.nodes import Node
 from canvasbus.core.receipts import DEFAULT_CAPACITY, Receipts, receipt_key
-from canvasbus.core.stacks import UndoStacks
+from canvasbus.core.stacks import UndoStacks, step_of
 from canvasbus.core.submissions import CommitMessage
 
 FORMAT_VERSION = 1
@@ -93,8 +93,8 @@ class Document:
         for commit, _, _ in entries:
             replay_commands(commit["commands"], self.nodes)
             self.receipts.add(receipt_key(commit["author"], commit["actionId"]), commit["revision"])
-            self.stacks.record(commit)
             self.agent_turns = self.agent_turns.after(commit)
+        self.stacks.record(step_of(commit) for commit, _, _ in entries)
         self.advance(batch)
         return entries
 

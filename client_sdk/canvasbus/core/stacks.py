@@ -1,10 +1,17 @@
 """Which commit each user's next undo and redo would reverse. It follows from the log alone."""
 
 from collections import defaultdict, deque
+from collections.abc import Iterable
 
 from canvasbus.core.submissions import CommitMessage
 
 DEPTH = 200
+#: Whose stack a commit goes on, its revision, and the revision that it undoes.
+Step = tuple[str, int, int | None]
+
+
+def step_of(commit: CommitMessage) -> Step:
+    return commit.get("requestedBy") or commit["author"], commit["revision"], commit.get("undoes")
 
 
 class UndoStacks:
@@ -14,21 +21,20 @@ class UndoStacks:
         self.undo: defaultdict[str, deque[int]] = defaultdict(lambda: deque(maxlen=DEPTH))
         self.redo: dict[str, list[int]] = {}
 
-    def record(self, commit: CommitMessage) -> None:
-        user = commit.get("requestedBy") or commit["author"]
-        undone = commit.get("undoes")
-        if undone is None:
-            self.undo[user].append(commit["revision"])
-            self.redo.pop(user, None)
-        elif undone in self.redo.get(user, ()):
-            self.redo[user].remove(undone)
-            self.undo[user].append(commit["revision"])
-        else:
-            # Anyone may revert an agent's plan, so the step can be on someone else's stack.
-            for stack in self.undo.values():
-                if stack and stack[0] <= undone <= stack[-1] and undone in stack:
-                    stack.remove(undone)
-            self.redo[user] = [*self.redo.get(user, ()), commit["revision"]][-DEPTH:]
+    def record(self, steps: Iterable[Step]) -> None:
+        for user, revision, undone in steps:
+            if undone is None:
+                self.undo[user].append(revision)
+                self.redo.pop(user, None)
+            elif undone in self.redo.get(user, ()):
+                self.redo[user].remove(undone)
+                self.undo[user].append(revision)
+            else:
+                # Anyone may revert an agent's plan, so the step can be on someone else's stack.
+                for stack in self.undo.values():
+                    if stack and stack[0] <= undone <= stack[-1] and undone in stack:
+                        stack.remove(undone)
+                self.redo[user] = [*self.redo.get(user, ()), revision][-DEPTH:]
 
     def of(self, user: str) -> "UndoStacks":
         """A copy that holds one user's steps."""

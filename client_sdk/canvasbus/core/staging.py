@@ -7,6 +7,7 @@ from canvasbus.core.commands import Effects
 from canvasbus.core.document import NO_TURNS, Document
 from canvasbus.core.log import Batch, Entry
 from canvasbus.core.nodes import Node
+from canvasbus.core.stacks import Step, step_of
 
 #: A commit that would be made: its log entry, its effects and its receipt key.
 Draft = tuple[Entry, Effects, bytes]
@@ -15,16 +16,14 @@ Draft = tuple[Entry, Effects, bytes]
 class Staging:
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.entries: list[Entry] = []
-        self._overlay: dict[str, Node | None] = {}
-        self._receipts: dict[bytes, int] = {}
         self.reset()
 
     def reset(self) -> None:
         """Drop what is staged and start again from the document."""
-        self.entries = []
-        self._overlay.clear()
-        self._receipts.clear()
+        self.entries: list[Entry] = []
+        self.steps: list[Step] = []
+        self._overlay: dict[str, Node | None] = {}
+        self._receipts: dict[bytes, int] = {}
         self.revision = self.document.revision
         self.node_count = len(self.document.nodes)
         self.agent_turns = self.document.agent_turns
@@ -32,6 +31,7 @@ class Staging:
     def add(self, draft: Draft) -> None:
         entry, effects, key = draft
         self.entries.append(entry)
+        self.steps.append(step_of(entry[0]))
         self._receipts[key] = self.revision = self.revision + 1
         for node_id, (before, after) in effects.items():
             self._overlay[node_id] = after
@@ -40,7 +40,9 @@ class Staging:
         self.agent_turns = self.agent_turns.after(entry[0]) if "agent" in entry[0] else NO_TURNS
 
     def seal(self) -> Batch:
-        return Batch.seal(self.entries, self.document.revision, self.document.hash)
+        """Encode the entries and let go of them. Only `publish` or `reset` may follow."""
+        entries, self.entries = self.entries, []
+        return Batch.seal(entries, self.document.revision, self.document.hash)
 
     def publish(self, batch: Batch) -> None:
         """The sealed batch is stored: make it part of the document."""
@@ -52,8 +54,7 @@ class Staging:
                 document.nodes[node_id] = node
         for key, revision in self._receipts.items():
             document.receipts.add(key, revision)
-        for entry in self.entries:
-            document.stacks.record(entry[0])
+        document.stacks.record(self.steps)
         document.agent_turns = self.agent_turns
         document.advance(batch)
         self.reset()

@@ -58,8 +58,7 @@ def plan_reversal(request: Reversal, principal: Principal, staging: Staging) -> 
 
 def _next_step(request: Reversal, user: str, staging: Staging) -> int:
     stacks = staging.document.stacks.of(user)
-    for commit, _, _ in staging.entries:
-        stacks.record(commit)
+    stacks.record(staging.steps)
     steps = stacks.undo.get(user) if request["type"] == "undo" else stacks.redo.get(user)
     if not steps:
         raise InvalidError(f"there is nothing to {request['type']}")

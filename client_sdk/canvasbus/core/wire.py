@@ -9,7 +9,7 @@ import orjson
 from pydantic import Field, TypeAdapter, ValidationError
 
 from canvasbus.core.errors import InvalidError
-from canvasbus.core.log import Batch
+from canvasbus.core.log import Batch, Entry
 from canvasbus.core.messages import ClientMessage, Message
 from canvasbus.core.submissions import CommitMessage
 from canvasbus.core.values import MAX_DEPTH, Name, validate
@@ -47,8 +47,8 @@ class Codec:
         """A frame of messages that are already encoded."""
         raise NotImplementedError
 
-    def encode_batch(self, commits: Sequence[CommitMessage], batch: Batch) -> bytes:
-        """One batch of commits. The last carries the hash that completes a client's position."""
+    def encode_batch(self, batch: Batch, entries: Sequence[Entry] | None = None) -> bytes:
+        """The last commit carries the hash that completes a client's position. Pass `entries` if they are at hand."""
         raise NotImplementedError
 
     def concatenate(self, frames: Sequence[bytes]) -> bytes:
@@ -92,7 +92,7 @@ class JsonCodec(Codec):
     def join(self, encoded: Sequence[bytes]) -> bytes:
         return b"[" + b",".join(encoded) + b"]"
 
-    def encode_batch(self, commits: Sequence[CommitMessage], batch: Batch) -> bytes:
+    def encode_batch(self, batch: Batch, entries: Sequence[Entry] | None = None) -> bytes:
         # The log already holds these commits as JSON, ending in `}]`.
         return b'%b,"hash":%d}]' % (batch.data[: batch.data.index(b"\n") - 2], batch.hash)
 
@@ -122,8 +122,8 @@ class MsgpackCodec(Codec):
     def join(self, encoded: Sequence[bytes]) -> bytes:
         return b"".join((self._packer.pack_array_header(len(encoded)), *encoded))
 
-    def encode_batch(self, commits: Sequence[CommitMessage], batch: Batch) -> bytes:
-        items: list[Any] = [*map(_compact, commits)]
+    def encode_batch(self, batch: Batch, entries: Sequence[Entry] | None = None) -> bytes:
+        items: list[Any] = [_compact(entry[0]) for entry in entries or batch.entries()]
         last = items[-1]
         items[-1] = (*last, batch.hash) if type(last) is tuple else {**last, "hash": batch.hash}
         return self.encode(items)

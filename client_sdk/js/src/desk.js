@@ -25,7 +25,7 @@ export class Ledger {
   open = { task: new Map(), proposal: new Map() };
   /** @type {Map<string, Task | Proposal>} */
   #finished = new Map();
-  /** @type {Map<string, Deferred<any>>} */
+  /** @type {Map<string, (Deferred<any> & { skipsProgress: boolean })[]>} */
   #waiters = new Map();
   /** @type {Set<string>} */
   #unconfirmed = new Set();
@@ -47,16 +47,19 @@ export class Ledger {
    * The item's next record, or the error that the server answers about it.
    * @param {string} id
    */
-  nextNews(id) {
-    const waiter = this.#waiters.get(id) ?? defer();
-    this.#waiters.set(id, waiter);
+  nextNews(id, skipsProgress = false) {
+    const waiter = { ...defer(), skipsProgress };
+    this.#waiters.set(id, [...(this.#waiters.get(id) ?? []), waiter]);
     return waiter.promise;
   }
 
-  /** @type {(id: string, news: unknown) => void} */
+  /** @type {(id: string, news: any) => void} */
   tell(id, news) {
-    this.#waiters.get(id)?.resolve(news);
-    this.#waiters.delete(id);
+    const waiters = this.#waiters.get(id) ?? [];
+    const kept = waiters.filter(({ skipsProgress }) => skipsProgress && isOpen(news));
+    for (const waiter of waiters) if (!kept.includes(waiter)) waiter.resolve(news);
+    if (kept.length) this.#waiters.set(id, kept);
+    else this.#waiters.delete(id);
   }
 
   /** @type {(kind: "task" | "proposal", record: any) => void} */
@@ -124,10 +127,9 @@ export class Desk {
     return this.#ask({ type: "assign", id: newId(), prompt, selectedIds: ids.length ? ids : undefined, region, agent });
   }
 
-  /** @param {string} id */
-  async cancel(id) {
-    await this.#ask({ type: "cancel", id });
-    return /** @type {Task} */ (await this.outcome(id));
+  /** @type {(id: string) => Promise<Task>} */
+  cancel(id) {
+    return this.#ask({ type: "cancel", id });
   }
 
   /**
@@ -187,7 +189,7 @@ export class Desk {
     this.#send(message);
     const silence = new DisconnectedError(`no answer to ${message.type} came within ${ANSWER_SECONDS} s`);
     const timer = setTimeout(() => this.#ledger.tell(message.id, silence), ANSWER_SECONDS * 1000);
-    const news = await this.#ledger.nextNews(message.id);
+    const news = await this.#ledger.nextNews(message.id, message.type === "cancel");
     clearTimeout(timer);
     if (news instanceof Error) throw news;
     return news;

@@ -127,6 +127,14 @@ test("a reset of history is reported, and old revision numbers are not trusted",
   assert.deepEqual([server.heard().length, server.heard()[1].afterReset], [2, true]);
 });
 
+test("news of a task's progress does not hide the refusal of a cancel", async (context) => {
+  const { doc, server } = await joined(context);
+  const refused = assert.rejects(doc.desk.cancel("t"), { code: "forbidden" });
+  const error = { code: "forbidden", message: "" };
+  await server.say({ type: "task", task: { id: "t", status: "thinking" } }, { type: "error", ref: "t", error });
+  await refused;
+});
+
 test("half a snapshot changes nothing", async (context) => {
   const { doc, server } = await joined(context);
   await server.cut();

@@ -10,11 +10,12 @@ from canvasbus.core.log import Batch
 from canvasbus_server.hub.services import Services
 
 _PAGE_BYTES = 512 * 1024
-_RECENT_BYTES = 256 * 1024
 _MAX_RECALL_BYTES = 128 * 1024 * 1024
 _RECALL_KEPT_SECONDS = 5
 _MIN_BYTES_BETWEEN_SNAPSHOTS = 4 * 1024 * 1024
 _LOAD_ATTEMPTS = 3
+# After a snapshot, a busy document goes without another for this many times as long as it took.
+_REST_FACTOR, _LONGEST_REST_SECONDS = 50, 5
 
 
 class OutOfStepError(StorageError):
@@ -32,7 +33,7 @@ class Archive:
     def __init__(self, doc: str, document: Document, services: Services, snapshot_bytes: int) -> None:
         self._doc, self.document, self._services = doc, document, services
         self._snapshot_bytes = snapshot_bytes
-        self._keep_log_until = 0.0
+        self._keep_log_until = self._rest_until = 0.0
         self._recalling = asyncio.Lock()
         #: What a load would have to replay, as far as this node is answerable for it.
         self.unsaved_commits = self.unsaved_bytes = 0
@@ -98,9 +99,9 @@ class Archive:
             if log.start > after >= log.floor:
                 log.floor = log.start
 
-    def trim_memory(self) -> None:
+    def trim_memory(self, max_bytes: int) -> None:
         if time.monotonic() > self._keep_log_until:
-            self.document.log.trim(_RECENT_BYTES)
+            self.document.log.trim(max_bytes)
 
     @property
     def needs_snapshot(self) -> bool:
@@ -109,7 +110,12 @@ class Archive:
         size = max(_MIN_BYTES_BETWEEN_SNAPSHOTS, self._snapshot_bytes)
         return self.unsaved_commits >= commits or self.unsaved_bytes >= size
 
+    @property
+    def is_rested(self) -> bool:
+        return time.monotonic() >= self._rest_until
+
     async def save_snapshot(self) -> None:
+        started = time.monotonic()
         position, commits, size = self.document.position, self.unsaved_commits, self.unsaved_bytes
         keep_after = max(0, position.revision - self._services.settings.retained_commits)
         parts = []
@@ -120,3 +126,4 @@ class Archive:
         self._snapshot_bytes = sum(map(len, parts))
         self.unsaved_commits -= commits
         self.unsaved_bytes -= size
+        self._rest_until = started + min(_LONGEST_REST_SECONDS, (time.monotonic() - started) * _REST_FACTOR)

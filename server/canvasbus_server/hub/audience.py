@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from canvasbus.core.errors import CanvasbusError
-from canvasbus.core.log import Batch
+from canvasbus.core.log import Batch, Entry
 from canvasbus.core.messages import Close, Message
 from canvasbus.core.rights import Principal
-from canvasbus.core.submissions import CommitMessage
 from canvasbus.core.wire import Codec
 from canvasbus_server.hub.outbox import Outbox
+
+Frames = Mapping[Codec, bytes]
 
 
 class Member(Protocol):
@@ -46,15 +47,13 @@ class Audience:
             for outbox in outboxes:
                 outbox.send(frame)
 
-    def send_batch(
-        self,
-        commits: Sequence[CommitMessage],
-        batch: Batch,
-        notices: Mapping[Member, list[Message]] | None,
-    ) -> None:
+    def encode_batch(self, batch: Batch, entries: Sequence[Entry]) -> Frames:
+        return {codec: codec.encode_batch(batch, entries) for codec in self.by_codec}
+
+    def send_batch(self, batch: Batch, frames: Frames, notices: Mapping[Member, list[Message]] | None) -> None:
         """A member with notices gets them in the same frame as the commits that caused them."""
         for codec, outboxes in self.by_codec.items():
-            frame = codec.encode_batch(commits, batch)
+            frame = frames.get(codec) or codec.encode_batch(batch)
             if notices:
                 for outbox, member in outboxes.items():
                     also = notices.get(member)

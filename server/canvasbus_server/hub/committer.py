@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from canvasbus.core.errors import StorageError
@@ -11,8 +11,6 @@ from canvasbus_server.hub.services import Services
 from canvasbus_server.store.contract import Append, Outcome
 
 logger = logging.getLogger("canvasbus.hub")
-
-_MAX_GROUP = 500
 
 
 class Writer(Protocol):
@@ -28,11 +26,15 @@ class Committer:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._waiting: list[Writer] = []
+        self._group: dict[Writer, Append] = {}
         self._waiting_since = 0.0
+        self.is_appending = False
+        #: Called after each append.
+        self.on_free: Callable[[], None] = lambda: None
         self._task: asyncio.Task[None] | None = None
 
     def schedule(self, writer: Writer) -> None:
-        if not self._waiting:
+        if not self._waiting and not self._group:
             self._waiting_since = time.monotonic()
         self._waiting.append(writer)
         if self._task is None:
@@ -42,21 +44,29 @@ class Committer:
         if self._task is not None:
             await asyncio.shield(self._task)
 
+    def stage_waiting(self) -> None:
+        """Add those who wait to the next group now. During an append they go on gathering submissions."""
+        if self.is_appending:
+            return
+        now, writers, self._waiting = time.time(), self._waiting, []
+        for writer in writers:
+            try:
+                self._group[writer] = writer.stage(now)
+            except Exception:
+                writer.abandon()
+
     async def _run(self) -> None:
         try:
-            while self._waiting:
-                writers, self._waiting = self._waiting[:_MAX_GROUP], self._waiting[_MAX_GROUP:]
-                await self._flush(writers, self._waiting_since)
+            while self._waiting or self._group:
+                self.stage_waiting()
+                appends, self._group, self.is_appending = self._group, {}, True
+                await self._flush(appends, self._waiting_since)
+                self.is_appending = False
+                self.on_free()
         finally:
             self._task = None
 
-    async def _flush(self, writers: list[Writer], oldest: float) -> None:
-        now, appends = time.time(), {}
-        for writer in writers:
-            try:
-                appends[writer] = writer.stage(now)
-            except Exception:
-                writer.abandon()
+    async def _flush(self, appends: dict[Writer, Append], oldest: float) -> None:
         staged = time.monotonic()
         outcomes = await self._append(list(appends.values()))
         stored = time.monotonic()

@@ -50,8 +50,8 @@ class Hub:
         self.is_draining = False
         #: The weight of all that has been let go but is held by reference cycles, for whoever runs the collector.
         self.discarded = 0
-        self.intake = Intake()
         self._committer = Committer(services)
+        self.intake = Intake(self._committer)
         self._upkeep = Upkeep(self)
         self._loading: dict[str, asyncio.Task[Room | CanvasbusError]] = {}
         self._starting = asyncio.Lock()

@@ -7,13 +7,17 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Hashable
 from typing import Protocol
 
+from canvasbus_server.hub.committer import Committer
 from canvasbus_server.hub.pacing import Pacing
+from canvasbus_server.hub.room import Room
 
 logger = logging.getLogger("canvasbus.hub")
-_FRAMES_PER_TURN = 200  # What is made of them still fits the processor's cache.
+_CROWD = 32
+_TIMER_STEP = 0.001
+_LONGEST_TURN = 0.01
+_LONGEST_APPEND = 0.03  # Cursors and pings go on while the store is stalled.
 
 
 class Receiver(Protocol):
@@ -29,18 +33,22 @@ Held = list[tuple[Receiver, bytes]]
 class Intake:
     """A room's frames are handled in the order in which they came."""
 
-    def __init__(self) -> None:
-        self._pacing = Pacing()
-        self._held: dict[Hashable, Held] = {}
+    def __init__(self, committer: Committer) -> None:
+        self._committer, self._pacing = committer, Pacing()
+        committer.on_free = self._after_append
+        self._held: dict[Room, Held] = {}
         #: With the time that each room began to wait, longest first.
-        self._queue: deque[tuple[float, Hashable, Held]] = deque()
+        self._queue: deque[tuple[float, Room, Held]] = deque()
         self._released_at = 0.0
-        self._has_arrivals = False
+        self._has_arrivals = self._is_overdue = False
 
-    def add(self, room: Hashable, receiver: Receiver, frame: bytes) -> None:
+    def add(self, room: Room, receiver: Receiver, frame: bytes) -> None:
         self._has_arrivals = True
         if held := self._held.get(room):
             held.append((receiver, frame))
+            # At one write for each frame, a crowd has little more to gain, and its batch takes a while.
+            if len(held) >= _CROWD and len(held) == max(_CROWD, len(room.audience.members)):
+                self._queue.appendleft((0.0, room, held))
             return
         now = time.monotonic()
         if not self._queue:
@@ -53,36 +61,42 @@ class Intake:
         self._held[room] = held = [(receiver, frame)]
         self._queue.append((now, room, held))
 
-    def release(self, room: Hashable) -> None:
+    def release(self, room: Room) -> None:
         if held := self._held.pop(room, None):
             _hand_over(held)
 
     def _wait(self, seconds: float) -> None:
         self._has_arrivals = False
-        asyncio.get_running_loop().call_later(seconds, self._after_waiting)
+        self._timer = asyncio.get_running_loop().call_later(seconds, self._after_waiting)
 
     def _after_waiting(self) -> None:
         now = time.monotonic()
         self._pacing.waited(now, in_vain=not self._has_arrivals)
         tick, _ = self._pacing.at(now)
-        if (left := self._released_at + tick - now) > 0.001:
+        if (left := self._released_at + tick - now) > _TIMER_STEP:
             self._wait(left)
+        elif self._committer.is_appending:
+            self._is_overdue = True
+            self._timer = asyncio.get_running_loop().call_later(_LONGEST_APPEND, self._release_due)
         else:
-            self._released_at = now
+            self._release_due()
+
+    def _after_append(self) -> None:
+        if self._is_overdue:
+            self._timer.cancel()
             self._release_due()
 
     def _release_due(self) -> None:
-        tick, hold = self._pacing.at(time.monotonic())
-        queue, count, due = self._queue, 0, self._released_at - hold
-        while queue and queue[0][0] <= due and count < _FRAMES_PER_TURN:
+        """Each room is staged as soon as it is decoded, while its objects are still in the processor's cache."""
+        now = self._released_at = time.monotonic()
+        (tick, hold), queue, self._is_overdue = self._pacing.at(now), self._queue, False
+        while queue and queue[0][0] <= now - hold and time.monotonic() < now + _LONGEST_TURN:
             _, room, held = queue.popleft()
             if self._held.get(room) is held:
-                count += len(held)
                 self.release(room)
-        if queue and queue[0][0] <= due:
-            asyncio.get_running_loop().call_soon(self._release_due)
-        elif queue:
-            self._wait(max(0.001, self._released_at + tick / 2 - time.monotonic()))
+                self._committer.stage_waiting()
+        if queue:
+            self._wait(max(_TIMER_STEP, now + tick / 2 - time.monotonic()))
 
 
 def _hand_over(held: Held) -> None:

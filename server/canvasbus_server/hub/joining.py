@@ -101,7 +101,7 @@ def _missed_frames(batches: Sequence[Batch], codec: Codec) -> Iterator[bytes]:
     frames: list[bytes] = []
     size = 0
     for batch in batches:
-        frames.append(codec.encode_batch([commit for commit, _, _ in batch.entries()], batch))
+        frames.append(codec.encode_batch(batch))
         size += len(batch.data)
         if size >= _CHUNK_BYTES or batch is batches[-1]:
             yield codec.concatenate(frames)

@@ -13,7 +13,7 @@ from canvasbus.core.messages import Close
 from canvasbus.core.rights import Principal
 from canvasbus.core.submissions import AnySubmission, CommitMessage
 from canvasbus_server.hub.archive import Archive, OutOfStepError
-from canvasbus_server.hub.audience import Audience, Member
+from canvasbus_server.hub.audience import Audience, Frames, Member
 from canvasbus_server.hub.committer import Committer
 from canvasbus_server.hub.desk import Desk
 from canvasbus_server.hub.presence import Presence
@@ -57,6 +57,7 @@ class Room:
         self._is_busy = self._is_behind = False
         self._lock_retry: asyncio.TimerHandle | None = None
         self._batch: Batch | None = None
+        self._frames: Frames = {}
         self._heard: list[Batch] = []
         self._readers: list[asyncio.Future[CanvasbusError | None]] = []
         self._readers_in_flight = 0
@@ -89,7 +90,10 @@ class Room:
         verdict = await caller.verdict
         if isinstance(verdict, CanvasbusError):
             raise verdict
-        return (verdict.commit, {}) if isinstance(verdict, AlreadyCommitted) else (verdict[0][0], verdict[1])
+        if isinstance(verdict, AlreadyCommitted):
+            return verdict.commit, {}
+        assert not isinstance(verdict, int)
+        return verdict[0][0], verdict[1]
 
     async def sync(self) -> None:
         """Wait until the replica holds everything that any node had acknowledged when this was called."""
@@ -123,14 +127,17 @@ class Room:
             self._apply_heard()
         self._readers_in_flight = len(self._readers)
         self._sequencer.stage(now)
-        self._batch = staging.seal() if staging.entries else None
+        if entries := staging.entries:
+            self._batch = staging.seal()
+            self._frames = self.audience.encode_batch(self._batch, entries)
         return Append(self.doc, self.document.position, self._batch, bool(self._sequencer.staged))
 
     def settle(self, outcome: Outcome) -> None:
-        batch, self._batch, self._is_busy = self._batch, None, False
+        batch, frames = self._batch, self._frames
+        self._batch, self._frames, self._is_busy = None, {}, False
         if outcome is Outcome.DONE:
             if batch is not None:
-                self._publish(batch)
+                self._publish(batch, frames)
             self._sequencer.answer()
             if self._readers_in_flight:
                 self._answer_readers(self._readers_in_flight)
@@ -141,7 +148,7 @@ class Room:
             (self._sequencer.fail_all if batch else self._fail_waiters)(failure)
         else:
             self.bus.staging.reset()
-            self._sequencer.requeue()
+            self._sequencer.requeue(batch)
             if outcome is Outcome.BEHIND:
                 self._is_behind = True
             elif not self._is_behind:
@@ -154,25 +161,23 @@ class Room:
         self._is_busy = False
         self.close(StorageError("the server failed; resend with the same action id"), Close.RELOADING)
 
-    def _publish(self, batch: Batch) -> None:
-        services, entries = self._services, self.bus.staging.entries
+    def _publish(self, batch: Batch, frames: Frames) -> None:
+        services = self._services
         self.bus.staging.publish(batch)
-        self.archive.unsaved_commits += len(entries)
+        self.archive.unsaved_commits += batch.last - batch.after
         self.archive.unsaved_bytes += len(batch.data)
-        self._broadcast(entries, batch)
-        if services.audit.records_commits:
-            for commit, _, _ in entries:
-                services.audit.committed(self.doc, commit)
-        if services.hooks.follows_commits:
+        self._broadcast(batch, frames, batch.entries() if self.watches.open or self.observers else ())
+        if services.audit.records_commits or services.hooks.follows_commits:
             for commit, _, _ in batch.entries():  # A copy of its own, which the host cannot spoil.
-                services.hooks.committed(self.doc, commit)
+                if services.audit.records_commits:
+                    services.audit.committed(self.doc, commit)
+                if services.hooks.follows_commits:
+                    services.hooks.committed(self.doc, commit)
 
-    def _broadcast(self, entries: list[Entry], batch: Batch) -> None:
-        commits = [entry[0] for entry in entries]
-        notices = self.watches.check(entries) if self.watches.open else None
-        self.audience.send_batch(commits, batch, notices)
+    def _broadcast(self, batch: Batch, frames: Frames, entries: Sequence[Entry]) -> None:
+        self.audience.send_batch(batch, frames, self.watches.check(entries) if self.watches.open else None)
         for observer in self.observers:
-            observer(commits)
+            observer([entry[0] for entry in entries])
 
     def on_batch(self, batch: Batch) -> None:
         """Another node appended."""
@@ -199,7 +204,7 @@ class Room:
     def _follow(self, batch: Batch) -> None:
         entries = self.document.replay(batch)
         self.bus.staging.reset()
-        self._broadcast(entries, batch)
+        self._broadcast(batch, self.audience.encode_batch(batch, entries), entries)
 
     async def _catch_up(self) -> None:
         self._is_behind, readers = False, len(self._readers)

@@ -9,14 +9,15 @@ from typing import Protocol
 from canvasbus.core.bus import AlreadyCommitted, CommandBus
 from canvasbus.core.commands import Effects
 from canvasbus.core.errors import CanvasbusError, ForbiddenError
-from canvasbus.core.log import NeedsRecall
+from canvasbus.core.log import Batch, NeedsRecall
 from canvasbus.core.rights import Principal
 from canvasbus.core.staging import Draft
 from canvasbus.core.submissions import AnySubmission
 from canvasbus_server.hub.services import Services
 
 logger = logging.getLogger("canvasbus.hub")
-Verdict = Draft | AlreadyCommitted | CanvasbusError
+#: A sender that learns of its commit from the broadcast is given only the revision, in place of the draft.
+Verdict = Draft | int | AlreadyCommitted | CanvasbusError
 
 # One busy document gets this much of a group; the rest waits for the next.
 _MAX_BATCH_BYTES = 256 * 1024
@@ -26,6 +27,7 @@ class Sender(Protocol):
     principal: Principal
     #: The server has cut this sender off. What it still has queued is dropped, so a resend keeps its order.
     is_cut_off: bool
+    hears_broadcast: bool
 
     def answer(self, request: "Request", verdict: Verdict) -> None: ...
 
@@ -45,7 +47,7 @@ class Request:
 class Caller:
     """A sender with one request, that awaits its verdict: an HTTP route, a tool or host code."""
 
-    is_cut_off = False
+    is_cut_off = hears_broadcast = False
 
     def __init__(self, principal: Principal) -> None:
         self.principal = principal
@@ -122,7 +124,7 @@ class Sequencer:
             room_left -= request.size
         self._was_full = room_left <= _MAX_BATCH_BYTES // 2
 
-    def _judge(self, request: Request, now: float) -> Draft:
+    def _judge(self, request: Request, now: float) -> Draft | int:
         services, submission, principal = self._services, request.submission, request.sender.principal
         services.auth.check_still_valid(principal, now)
         requester = request.requester
@@ -138,7 +140,11 @@ class Sequencer:
             raise _NeedsApproval([principal, requester] if requester else [principal], draft[1])
         if not request.is_dry_run:
             self._bus.staging.add(draft)
-        return draft
+        if not request.sender.hears_broadcast:
+            return draft
+        # Memory that is freed while it is still in the processor's cache serves the next room at no cost.
+        submission.pop("commands", None)  # type: ignore[typeddict-item, misc]
+        return self._bus.staging.revision
 
     def answer(self, failure: CanvasbusError | None = None) -> None:
         """Give each staged request its verdict, or `failure` if the verdicts cannot be relied on."""
@@ -150,9 +156,12 @@ class Sequencer:
                 self._services.record_refusal(self._doc, request.sender.principal, verdict, action_id)
             request.sender.answer(request, verdict)
 
-    def requeue(self) -> None:
+    def requeue(self, batch: Batch | None) -> None:
         """Another node wrote first: the staged requests are judged again once this node has caught up."""
+        commands_at = {commit["revision"]: commit["commands"] for commit, _, _ in batch.entries()} if batch else {}
         for request in reversed(self.staged):
+            if isinstance(request.verdict, int) and request.submission["type"] == "submit":
+                request.submission["commands"] = commands_at[request.verdict]
             self.aside.get(request.sender, self.waiting).insert(0, request)
         self.staged = []
 

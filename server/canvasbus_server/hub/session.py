@@ -48,6 +48,7 @@ _CLOSE_FOR = {
 class Session:
     principal: Principal
     peer_id: str
+    hears_broadcast = True
 
     def __init__(self, hub: "Hub", connection: HTTPConnection, codec: Codec, outbox: Outbox) -> None:
         self._hub, self._services, self._connection = hub, hub.services, connection
@@ -136,7 +137,7 @@ class Session:
         if self._is_paused and self._unanswered_bytes <= _MAX_UNANSWERED_BYTES // 2:
             self._is_paused = False
             self.outbox.set_reading(True)
-        if type(verdict) is tuple:
+        if type(verdict) is int:
             return  # The broadcast was the acknowledgement.
         if isinstance(verdict, AlreadyCommitted):
             self.send({**verdict.commit, "duplicate": True})
@@ -261,7 +262,7 @@ class Session:
 
     def leave(self) -> None:
         """The connection is over. If the client ended it, what it had sent is still committed."""
-        if self._waiting_bytes and not self.is_cut_off:
+        if self._room is not None and self._waiting_bytes and not self.is_cut_off:
             self._intake.release(self._room)
         if self._expiry is not None:
             self._expiry.cancel()

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("canvasbus.hub")
 _TICK_SECONDS = 0.5
+# Rooms share this much memory for their newest commits. Older ones are read from the store when they are needed.
+_RECENT_BYTES, _FEWEST_SHARES, _LEAST_RECENT_BYTES = 8 * 1024 * 1024, 32, 8 * 1024
 _WORTH_A_SNAPSHOT = 100  # Commits. Fewer replay faster than a snapshot is written.
 
 
@@ -45,8 +47,10 @@ class Upkeep:
                 logger.warning("upkeep failed: %s", error, exc_info=not isinstance(error, StorageError))
 
     async def _trim_logs(self) -> None:
-        for room in self._hub.rooms.values():
-            room.archive.trim_memory()
+        rooms = self._hub.rooms.values()
+        share = max(_LEAST_RECENT_BYTES, _RECENT_BYTES // max(_FEWEST_SHARES, len(rooms)))
+        for room in rooms:
+            room.archive.trim_memory(share)
 
     async def _announce(self) -> None:
         for room in list(self._hub.rooms.values()):
@@ -56,7 +60,7 @@ class Upkeep:
         for room in list(self._hub.rooms.values()):
             if self._is_idle(room):
                 await self.save_on_leaving(room)
-            elif room.archive.needs_snapshot and not room.closed_by:
+            elif room.archive.needs_snapshot and room.archive.is_rested and not room.closed_by:
                 await room.archive.save_snapshot()
             if self._is_idle(room) or room.closed_by:
                 await self._hub.unload(room)

@@ -16,7 +16,7 @@ import msgpack
 from canvasbus.core.log import Batch, Position
 
 _SEGMENT_BYTES = 64 * 1024
-_JOURNAL_ROWS = 512
+_JOURNAL_ROWS = 256
 
 
 @contextmanager
