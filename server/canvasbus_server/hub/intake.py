@@ -16,7 +16,7 @@ from canvasbus_server.hub.room import Room
 logger = logging.getLogger("canvasbus.hub")
 _CROWD = 32
 _TIMER_STEP = 0.001
-_LONGEST_TURN = 0.01
+_LONGEST_TURN = 0.004  # Longer turns would bunch rooms together.
 _LONGEST_APPEND = 0.03  # Cursors and pings go on while the store is stalled.
 
 
@@ -57,6 +57,7 @@ class Intake:
                 self._released_at = now
                 _hand_over([(receiver, frame)])
                 return
+            self._has_arrivals = False
             self._wait(tick / 2)
         self._held[room] = held = [(receiver, frame)]
         self._queue.append((now, room, held))
@@ -66,12 +67,12 @@ class Intake:
             _hand_over(held)
 
     def _wait(self, seconds: float) -> None:
-        self._has_arrivals = False
         self._timer = asyncio.get_running_loop().call_later(seconds, self._after_waiting)
 
     def _after_waiting(self) -> None:
         now = time.monotonic()
-        self._pacing.waited(now, in_vain=not self._has_arrivals)
+        self._pacing.waited(now, self._has_arrivals)
+        self._has_arrivals = False
         tick, _ = self._pacing.at(now)
         if (left := self._released_at + tick - now) > _TIMER_STEP:
             self._wait(left)
