@@ -89,13 +89,17 @@ class Intake:
 
     def _release_due(self) -> None:
         """Each room is staged as soon as it is decoded, while its objects are still in the processor's cache."""
-        now = self._released_at = time.monotonic()
+        now = time.monotonic()
         (tick, hold), queue, self._is_overdue = self._pacing.at(now), self._queue, False
-        while queue and queue[0][0] <= now - hold and time.monotonic() < now + _LONGEST_TURN:
+        while queue and queue[0][0] <= now - hold:
+            if time.monotonic() > now + _LONGEST_TURN:
+                self._wait(_TIMER_STEP)
+                return
             _, room, held = queue.popleft()
             if self._held.get(room) is held:
                 self.release(room)
                 self._committer.stage_waiting()
+        self._released_at = now
         if queue:
             self._wait(max(_TIMER_STEP, now + tick / 2 - time.monotonic()))
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 _SAMPLE_SECONDS = 0.05
 #: Processor load, the seconds between groups, and the seconds that a room's first frame is held. Nothing waits
 #: when idle. Moderate load costs less than a display frame, and more is spent only rather than fall behind.
-_STEPS = ((0.04, 0.0, 0.0), (0.1, 0.013, 0.0), (0.5, 0.013, 0.0), (0.8, 0.006, 0.06))
+_STEPS = ((0.04, 0.0, 0.0), (0.1, 0.013, 0.0), (0.5, 0.013, 0.0), (0.8, 0.009, 0.06))
 _SILENCE_SECONDS = 0.004
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.25
 
