@@ -102,7 +102,7 @@ async def test_every_request_needs_a_token_a_trusted_origin_and_a_bounded_body(s
 async def test_without_the_extra_the_error_names_it(start_hub, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     async with http((await start_hub()).url) as client:
-        assert "canvasbus[mcp]" in (await client.post("/mcp", json=PING)).json()["message"]
+        assert "pip install mcp" in (await client.post("/mcp", json=PING)).json()["message"]
 
 
 def test_the_server_and_the_command_line_start_without_importing_the_extra():

@@ -151,7 +151,7 @@ class Follower:
         if is_new:
             if commit["revision"] != self.revision + 1:
                 raise CanvasbusError(f"the server sent revision {commit['revision']} after {self.revision}")
-            self.replica.confirm(commit["commands"])
+            self.replica.confirm(commit["commands"], commit["actionId"])
             self.revision, self._hash = commit["revision"], cast(int, commit.get("hash", self._hash))
         if self.pending.edits and commit["author"] == self.welcome["you"]["user"]:
             self.pending.acknowledge(commit)

@@ -129,7 +129,7 @@ class Session:
 def _check_report_can_be_written(path: Path) -> None:
     """Before the run, so that an hour's test is not lost to a typing mistake."""
     if find_spec("matplotlib") is None:
-        raise OSError("--html needs matplotlib; install canvasbus[report]")
+        raise OSError("--html needs matplotlib: pip install matplotlib")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise OSError(f"cannot write {path}: its folder is missing, or permission is denied")
 

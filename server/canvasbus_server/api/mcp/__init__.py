@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def require_sdk() -> None:
     if find_spec("mcp") is None:
-        raise NotFoundError("MCP needs an extra that is not installed: pip install 'canvasbus[mcp]'")
+        raise NotFoundError("MCP needs an extra that is not installed: pip install mcp")
 
 
 class _Endpoint:
