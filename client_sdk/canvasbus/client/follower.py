@@ -56,7 +56,6 @@ class Follower:
             "welcome": self._on_welcome,
             "snapshot": self._on_snapshot,
             "rejected": self._on_rejected,
-            "found": self._on_found,
             "conflict": self._on_conflict,
             "presence": self._on_presence,
             "error": self._on_error,
@@ -120,7 +119,6 @@ class Follower:
         self.replica.load(self._arriving)
         self._arriving = []
         self._history, self.revision, self._hash = welcome["history"], welcome["revision"], welcome["hash"]
-        self.pending.on_reload()
         if welcome["reset"]:
             self.pending.on_reset(self.revision)
             for watch_id in list(self.watches):
@@ -137,7 +135,7 @@ class Follower:
     def _go_live(self) -> None:
         self.is_live.set()
         self.status = "live"
-        self.pending.resolve_doubt()
+        self.pending.announce_resends()
         if self.presence is not None:
             self.send_if_live(self.presence)
         for watch, _ in self.watches.values():
@@ -171,10 +169,6 @@ class Follower:
             self.pending.reject(message["actionId"], error)
             self.listeners.emit("rejected", error)
             self._send_pending()
-
-    def _on_found(self, message: Message) -> None:
-        self.pending.on_found(message["actionIds"])
-        self._send_pending()
 
     def _on_conflict(self, message: Message) -> None:
         self._fire_watch(message["watchId"], cast(RevisionConflictError, error_from_wire(message["error"])))

@@ -9,7 +9,7 @@ from typing import Any
 from canvasbus.client.replica import Replica
 from canvasbus.core.commands import stamped
 from canvasbus.core.conflicts import history_reset_conflict
-from canvasbus.core.errors import ActionIdConflictError, CanvasbusError, OutcomeUnknownError
+from canvasbus.core.errors import ActionIdConflictError, CanvasbusError
 from canvasbus.core.messages import MAX_IN_FLIGHT
 from canvasbus.core.submissions import Commit, CommitMessage, led_to
 from canvasbus.core.wire import Codec
@@ -23,7 +23,6 @@ class _Edit:
     place: int
     first_sent_at: int | None = None
     is_in_flight: bool = False
-    is_committed: bool = False
 
 
 class PendingEdits:
@@ -33,8 +32,8 @@ class PendingEdits:
         self.is_empty = asyncio.Event()
         self.is_empty.set()
         self._unsent: deque[_Edit] = deque()
-        self._in_flight = self._added = self._latest_committed = 0
-        self._is_in_doubt = False
+        self._in_flight = self._added = 0
+        self._latest_committed: _Edit | None = None
 
     def add(self, message: dict[str, Any], encoded: bytes, user: str) -> "asyncio.Future[Commit]":
         action_id = message["actionId"]
@@ -53,49 +52,33 @@ class PendingEdits:
         return edit.verdict
 
     def send_more(self, revision: int) -> None:
-        while self._unsent and self._in_flight < MAX_IN_FLIGHT and not self._is_in_doubt:
+        while self._unsent and self._in_flight < MAX_IN_FLIGHT:
             edit = self._unsent.popleft()
             if self.edits.get(edit.message["actionId"]) is not edit:
                 continue
             if edit.first_sent_at is None:
                 edit.first_sent_at = revision
                 self._send(edit.encoded)
-            elif edit.place < self._latest_committed and not (edit.is_committed or "expectedRevision" in edit.message):
-                # Its refusal was lost. Judged again it might pass, and overwrite the edits made after it.
-                lost = OutcomeUnknownError("the verdict was lost with the connection; read the document")
-                self.reject(edit.message["actionId"], lost)
-                continue
             else:
                 self._send(self._codec.encode({**edit.message, "sentAt": edit.first_sent_at}))
             edit.is_in_flight = True
             self._in_flight += 1
+
+    def announce_resends(self) -> None:
+        """Lets the server refuse an edit that a later one has overtaken."""
+        if sent := [edit for edit in self.edits.values() if edit.first_sent_at is not None]:
+            in_order = sorted(filter(None, [*sent, self._latest_committed]), key=lambda edit: edit.place)
+            ids = [edit.message["actionId"] for edit in in_order]
+            self._send(self._codec.encode({"type": "resending", "actionIds": ids}))
 
     def on_disconnect(self) -> None:
         self._unsent, self._in_flight = deque(self.edits.values()), 0
         for edit in self._unsent:
             edit.is_in_flight = False
 
-    def on_reload(self) -> None:
-        """A snapshot does not show which edits are in it, so nothing is resent until the server has said."""
-        self._is_in_doubt = bool(self._sent())
-
-    def resolve_doubt(self) -> None:
-        if self._is_in_doubt:
-            self._send(self._codec.encode({"type": "lookup", "actionIds": self._sent()}))
-
-    def on_found(self, action_ids: list[str]) -> None:
-        self._is_in_doubt = False
-        for action_id in action_ids:
-            if edit := self.edits.get(action_id):
-                edit.is_committed, self._latest_committed = True, max(self._latest_committed, edit.place)
-
-    def _sent(self) -> list[str]:
-        return [action_id for action_id, edit in self.edits.items() if edit.first_sent_at is not None]
-
     def on_reset(self, revision: int) -> None:
         """Revision numbers from before a reset of history may now mean something else."""
         for action_id, edit in list(self.edits.items()):
-            edit.is_committed = False
             if "expectedRevision" in edit.message:
                 edit.message["afterReset"] = True
                 edit.encoded = self._codec.encode(edit.message)
@@ -110,7 +93,8 @@ class PendingEdits:
         if edit is None or not led_to(edit.message, commit):
             return
         self._remove(commit["actionId"])
-        self._latest_committed = max(self._latest_committed, edit.place)
+        if self._latest_committed is None or self._latest_committed.place < edit.place:
+            self._latest_committed = edit
         if not edit.verdict.done():
             edit.verdict.set_result(Commit.from_wire(commit))
 

@@ -65,11 +65,11 @@ class Ping(TypedDict):
 
 
 @with_config(STRICT)
-class LookUp(TypedDict):
-    """Which of the sender's actions have committed? A snapshot does not say."""
+class Resending(TypedDict):
+    """The order of the edits that follow, and of the sender's latest that committed."""
 
-    type: Literal["lookup"]
-    actionIds: Annotated[list[Name], Field(max_length=MAX_IN_FLIGHT, fail_fast=True)]
+    type: Literal["resending"]
+    actionIds: Annotated[list[Name], Field(max_length=MAX_IN_FLIGHT + 1, fail_fast=True)]
 
 
 @with_config(STRICT)
@@ -128,7 +128,7 @@ class Decide(TypedDict):
 
 
 DeskMessage = AssignTask | ReportTask | Propose | Decide
-ClientMessage = Submission | Reversal | Hello | Refresh | Ping | LookUp | SetPresence | Watch | Unwatch | DeskMessage
+ClientMessage = Submission | Reversal | Hello | Refresh | Ping | Resending | SetPresence | Watch | Unwatch | DeskMessage
 
 
 class Peer(TypedDict):

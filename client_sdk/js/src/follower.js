@@ -105,9 +105,6 @@ export class Follower {
         return this.#onSnapshot(message);
       case "rejected":
         return this.#onRejected(message);
-      case "found":
-        this.pending.onFound(message.actionIds);
-        return this.#dropOvertaken();
       case "presence":
         return this.#onPresence(message);
       case "conflict":
@@ -147,7 +144,6 @@ export class Follower {
     const isReload = this.#history !== undefined;
     this.replica.load(this.#arriving);
     [this.#arriving, this.#history, this.revision, this.#hash] = [[], history, revision, hash];
-    this.pending.onReload();
     if (reset) {
       this.pending.onReset(revision);
       for (const watchId of [...this.watches.keys()]) this.#fireWatch(watchId, historyResetConflict(revision));
@@ -159,16 +155,11 @@ export class Follower {
   #goLive() {
     if (this.status !== "connecting") return;
     this.status = "live";
-    this.pending.resolveDoubt();
     if (this.presence) this.connection.send(this.presence);
     for (const { json } of this.watches.values()) this.connection.send(json);
     this.ledger.onRejoin();
-    this.#dropOvertaken();
+    this.pending.announceResends();
     this.listeners.emit("status", this.status);
-  }
-
-  #dropOvertaken() {
-    for (const error of this.pending.dropOvertaken()) this.listeners.emit("rejected", error);
   }
 
   /** @param {Commit & { duplicate?: boolean, hash?: number }} commit */

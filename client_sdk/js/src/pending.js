@@ -1,22 +1,14 @@
 /** Edits that have no verdict yet. They are sent in order, and again after a reconnect, until they get one. */
 
 import { stamped } from "./commands.js";
-import { ActionIdConflictError, historyResetConflict, OutcomeUnknownError } from "./errors.js";
+import { ActionIdConflictError, historyResetConflict } from "./errors.js";
 import { defer } from "./events.js";
 import { isSame } from "./values.js";
 
 /** @import { Deferred } from "./events.js" */
 /** @import { Replica } from "./replica.js" */
 /** @import { Commit, Message } from "./types.js" */
-/**
- * @typedef {object} Edit
- * @property {Message} message
- * @property {Deferred<Commit>} verdict
- * @property {number} place
- * @property {number} [firstSentAt]
- * @property {boolean} [isInFlight]
- * @property {boolean} [isCommitted]
- */
+/** @typedef {{ message: Message, verdict: Deferred<Commit>, place: number, firstSentAt?: number, isInFlight?: boolean }} Edit */
 
 const MAX_IN_FLIGHT = 2000;
 
@@ -27,8 +19,8 @@ export class PendingEdits {
   #unsent = new Set();
   #inFlight = 0;
   #added = 0;
-  #latestCommitted = 0;
-  #isInDoubt = false;
+  /** @type {Edit | undefined} */
+  #latestCommitted;
   #replica;
   #send;
 
@@ -58,7 +50,7 @@ export class PendingEdits {
 
   /** @param {number} revision */
   sendMore(revision) {
-    if (this.#inFlight >= MAX_IN_FLIGHT || this.#isInDoubt) return;
+    if (this.#inFlight >= MAX_IN_FLIGHT) return;
     for (const edit of this.#unsent) {
       this.#unsent.delete(edit);
       this.#send(JSON.stringify({ ...edit.message, sentAt: edit.firstSentAt }));
@@ -74,35 +66,12 @@ export class PendingEdits {
     for (const edit of this.#unsent) edit.isInFlight = false;
   }
 
-  /** A snapshot does not show which edits are in it, so nothing is resent until the server has said. */
-  onReload() {
-    this.#isInDoubt = this.#sent().length > 0;
-  }
-
-  resolveDoubt() {
-    if (this.#isInDoubt) this.#send(JSON.stringify({ type: "lookup", actionIds: this.#sent() }));
-  }
-
-  /** @param {string[]} actionIds */
-  onFound(actionIds) {
-    this.#isInDoubt = false;
-    for (const edit of actionIds.flatMap((actionId) => this.edits.get(actionId) ?? [])) {
-      edit.isCommitted = true;
-      this.#latestCommitted = Math.max(this.#latestCommitted, edit.place);
-    }
-  }
-
-  #sent() {
-    return [...this.edits].filter(([, edit]) => edit.firstSentAt !== undefined).map(([actionId]) => actionId);
-  }
-
   /**
    * Revision numbers from before a reset of history may now mean something else.
    * @param {number} revision
    */
   onReset(revision) {
     for (const [actionId, edit] of this.edits) {
-      edit.isCommitted = false;
       if ("expectedRevision" in edit.message) edit.message.afterReset = true;
       if (edit.firstSentAt !== undefined) edit.firstSentAt = Math.min(edit.firstSentAt, revision);
       if ("revision" in edit.message) this.reject(actionId, historyResetConflict(revision));
@@ -122,24 +91,16 @@ export class PendingEdits {
   /** @param {Commit} commit */
   acknowledge(commit) {
     const edit = this.#remove(commit.actionId);
-    this.#latestCommitted = Math.max(this.#latestCommitted, edit?.place ?? 0);
+    if (edit && edit.place > (this.#latestCommitted?.place ?? 0)) this.#latestCommitted = edit;
     edit?.verdict.resolve(commit);
   }
 
-  /**
-   * Give up the edits whose refusal was lost with a socket. Judged again they might pass, and overwrite later ones.
-   * @returns {OutcomeUnknownError[]}
-   */
-  dropOvertaken() {
-    if (this.#isInDoubt) return [];
-    return [...this.edits.values()]
-      .filter(({ place }) => place < this.#latestCommitted)
-      .filter(({ isCommitted, message }) => !isCommitted && !("expectedRevision" in message))
-      .map(({ message }) => {
-        const lost = new OutcomeUnknownError("the verdict was lost with the connection; read the document");
-        this.reject(message.actionId, lost);
-        return lost;
-      });
+  /** Lets the server refuse an edit that a later one has overtaken. */
+  announceResends() {
+    const sent = [...this.edits.values()].filter(({ firstSentAt }) => firstSentAt !== undefined);
+    if (!sent.length) return;
+    const inOrder = sent.concat(this.#latestCommitted ?? []).sort((a, b) => a.place - b.place);
+    this.#send(JSON.stringify({ type: "resending", actionIds: inOrder.map(({ message }) => message.actionId) }));
   }
 
   /** @type {(actionId: string, error: Error) => void} */

@@ -71,31 +71,19 @@ test("backoff grows with jitter, and resets only after a welcome with no storage
   assert.ok((await server.cut()) <= 100);
 });
 
-test("an edit whose refusal was lost is not resent over a later one", async (context) => {
+test("resends are announced in order, with the latest edit that committed", async (context) => {
   const { doc, server } = await joined(context);
-  const [refused, later] = [doc.update("a", { zIndex: 1 }), doc.update("a", { zIndex: 2 })];
+  for (const zIndex of [1, 2, 3]) doc.update("a", { zIndex });
   await server.say();
-  const commit = { ...server.heard()[2], type: "commit", author: "ana", revision: 6 };
+  const [, first, second, third] = server.heard();
   await server.cut();
-  await server.say({ ...RESUMED, revision: 6 }, commit);
-  await assert.rejects(refused, { code: "outcome_unknown" });
-  assert.deepEqual([(await later).revision, doc.nodes.get("a").zIndex, server.heard().length], [6, 2, 1]);
-});
-
-test("after a snapshot the client asks which edits committed, and resends none that was overtaken", async (context) => {
-  const { doc, server } = await joined(context);
-  const [refused] = [1, 2, 3].map((zIndex) => doc.update("a", { zIndex }));
-  await server.say();
-  const idsIn = (/** @type {{ actionId: string }[]} */ messages) => messages.map(({ actionId }) => actionId);
-  const actionIds = idsIn(server.heard().slice(1));
-  await server.cut();
-  await server.say({ ...WELCOME, revision: 6 }, SNAPSHOT);
-  await server.cut();
-  await server.say({ ...RESUMED, revision: 6 });
-  assert.deepEqual(server.heard().slice(1), [{ type: "lookup", actionIds }]);
-  await server.say({ type: "found", actionIds: [actionIds[1]] });
-  await assert.rejects(refused, { code: "outcome_unknown" });
-  assert.deepEqual(idsIn(server.heard().slice(2)), actionIds.slice(1));
+  doc.update("a", { zIndex: 4 });
+  await server.say({ ...RESUMED, revision: 6 }, { ...second, type: "commit", author: "ana", revision: 6 });
+  assert.deepEqual(server.heard().slice(1, 4), [
+    { type: "resending", actionIds: [first.actionId, second.actionId, third.actionId] },
+    { ...first, sentAt: 5 },
+    { ...third, sentAt: 5 },
+  ]);
 });
 
 test("after a storage error the edit is sent again, and a duplicate acknowledges it", async (context) => {
@@ -108,7 +96,6 @@ test("after a storage error the edit is sent again, and a duplicate acknowledges
   assert.equal(doc.nodes.get("a").zIndex, 1);
   await server.say({ ...WELCOME, revision: 9 }, { ...SNAPSHOT, nodes: [{ ...NODE, zIndex: 2 }] });
   assert.deepEqual(server.heard()[0].position, { history: "h", revision: 5, hash: 7 });
-  await server.say({ type: "found", actionIds: [sent.actionId] });
   assert.deepEqual(server.heard()[2], { ...sent, sentAt: 5 });
   await server.say({ ...sent, type: "commit", author: "ana", revision: 6, duplicate: true });
   assert.deepEqual([(await verdict).revision, doc.revision, doc.nodes.get("a").zIndex], [6, 9, 2]);
@@ -158,7 +145,7 @@ test("an expired token is replaced, and pending edits are kept", async (context)
   await server.say({ type: "error", error: { code: "unauthenticated", message: "", expired: true } });
   await server.cut(4401);
   await server.say(RESUMED);
-  assert.deepEqual([server.heard()[0].token, server.heard()[1].type, doc.unsaved], ["new", "submit", 1]);
+  assert.deepEqual([server.heard()[0].token, server.heard()[2].type, doc.unsaved], ["new", "submit", 1]);
 });
 
 test("a final close fails what is pending, with the server's reason", async (context) => {

@@ -1,7 +1,9 @@
 """The sockets in one room. A frame is encoded once for each encoding, however many receive it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 from canvasbus.core.errors import CanvasbusError
 from canvasbus.core.log import Batch, Entry
@@ -29,11 +31,17 @@ class Audience:
     def __init__(self) -> None:
         self.members: dict[str, Member] = {}
         self.by_codec: dict[Codec, dict[Outbox, Member]] = {}
+        #: Members that have left are kept alive by their queued submissions.
+        self._latest: WeakValueDictionary[str, Member] = WeakValueDictionary()
+
+    def cut_off(self, peer_id: str, joined_before: float = math.inf) -> None:
+        """A client has come back and will resend, so nothing more is taken from its earlier socket."""
+        if (earlier := self._latest.get(peer_id)) and earlier.joined_at < joined_before:
+            earlier.close(Close.TRY_LATER)
 
     def add(self, member: Member) -> None:
-        if earlier := self.members.get(member.peer_id):
-            earlier.close(Close.TRY_LATER)
-        self.members[member.peer_id] = member
+        self.cut_off(member.peer_id)
+        self.members[member.peer_id] = self._latest[member.peer_id] = member
         self.by_codec.setdefault(member.codec, {})[member.outbox] = member
 
     def remove(self, member: Member) -> None:

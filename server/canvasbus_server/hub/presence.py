@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from canvasbus.core.messages import Close, Message, Peer
+from canvasbus.core.messages import Message, Peer
 from canvasbus_server.hub.audience import Audience, Member
 from canvasbus_server.hub.relay import EXPIRY_SECONDS, Relay
 
@@ -145,7 +145,6 @@ class Presence:
     def _on_returned(self, node: str, client: tuple[str, float]) -> None:
         """A client has connected to another node, so its earlier socket and cursor are stale."""
         peer_id, joined_at = client
-        if (member := self._audience.members.get(peer_id)) and member.joined_at < joined_at:
-            member.close(Close.TRY_LATER)
+        self._audience.cut_off(peer_id, joined_at)
         if (attendee := self.attendees.get(peer_id)) and attendee.joined_at < joined_at:
             self._drop(peer_id)

@@ -13,6 +13,7 @@ from canvasbus.core.log import Batch, NeedsRecall
 from canvasbus.core.rights import Principal
 from canvasbus.core.staging import Draft
 from canvasbus.core.submissions import AnySubmission
+from canvasbus_server.hub.resends import Resends
 from canvasbus_server.hub.services import Services
 
 logger = logging.getLogger("canvasbus.hub")
@@ -28,6 +29,7 @@ class Sender(Protocol):
     #: The server has cut this sender off. What it still has queued is dropped, so a resend keeps its order.
     is_cut_off: bool
     hears_broadcast: bool
+    resends: Resends | None
 
     def answer(self, request: "Request", verdict: Verdict) -> None: ...
 
@@ -48,6 +50,7 @@ class Caller:
     """A sender with one request, that awaits its verdict: an HTTP route, a tool or host code."""
 
     is_cut_off = hears_broadcast = False
+    resends: Resends | None = None
 
     def __init__(self, principal: Principal) -> None:
         self.principal = principal
@@ -135,6 +138,8 @@ class Sequencer:
         if isinstance(request.approved, CanvasbusError):
             raise request.approved
         draft = self._bus.prepare(submission, principal, int(now * 1000), requester)
+        if "sentAt" in submission and request.sender.resends and "expectedRevision" not in submission:
+            request.sender.resends.check_not_overtaken(draft[2], submission["sentAt"], self._bus.document)
         # If the nodes changed while the hook was thinking, it is asked again.
         if services.hooks.authorizes and request.approved != draft[1]:
             raise _NeedsApproval([principal, requester] if requester else [principal], draft[1])

@@ -23,11 +23,11 @@ from canvasbus.core.errors import (
 )
 from canvasbus.core.messages import Close, Hello, Message
 from canvasbus.core.rate import RateLimit
-from canvasbus.core.receipts import receipt_key
 from canvasbus.core.rights import Principal
 from canvasbus.core.wire import Codec, Malformed
 from canvasbus_server.hub.joining import plan_join, seconds_left
 from canvasbus_server.hub.outbox import Outbox
+from canvasbus_server.hub.resends import Resends
 from canvasbus_server.hub.room import Room
 from canvasbus_server.hub.sequencer import Request, Verdict
 
@@ -49,6 +49,7 @@ class Session:
     principal: Principal
     peer_id: str
     hears_broadcast = True
+    resends: Resends | None = None
 
     def __init__(self, hub: "Hub", connection: HTTPConnection, codec: Codec, outbox: Outbox) -> None:
         self._hub, self._services, self._connection = hub, hub.services, connection
@@ -114,10 +115,8 @@ class Session:
                 room.presence.set(self, message["state"])
             case "ping":
                 self.send({"type": "pong"})
-            case "lookup":
-                find, user = room.document.receipts.find, self.principal.user
-                found = [action_id for action_id in message["actionIds"] if find(receipt_key(user, action_id))]
-                self.send({"type": "found", "actionIds": found})
+            case "resending":
+                self.resends = Resends(self.principal.user, message["actionIds"])
             case "watch":
                 room.watches.add(self, message)
             case "unwatch":
