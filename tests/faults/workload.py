@@ -46,7 +46,7 @@ class Workload:
             return doc.submit([create(node)])
         if roll < 0.002:
             return doc.undo(partial=True)
-        if roll < 0.004:
+        if roll < 0.02:
             return doc.submit([delete(node)])
         if roll < 0.2:
             return doc.submit([paint(node, fill=roll), move(node, 0, roll)])
