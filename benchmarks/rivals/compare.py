@@ -15,6 +15,7 @@ from contenders import HERE, OURS, RIVALS, drive
 
 SECONDS = 4
 TARGET_P99 = 100
+PRECISION = 1.06
 EDITS_PER_WRITER = 30
 #: Clients in a room, writers among them, and rooms: loads that every contender carries.
 COMMON_LOADS = ((2, 1, 100), (4, 2, 50), (20, 10, 8), (200, 20, 1))
@@ -26,9 +27,9 @@ def is_carried(result):
 
 
 def highest_load(contender, start, job_for):
-    """The largest size that is carried, to within 8%, and how busy the server and the driver were at it."""
-    carried, failed, best, size = 0, None, {"server": 0, "driver": 0}, start
-    while size > 1 and (failed is None or failed > max(carried * 1.08, carried + 1)):
+    """The largest size that is carried, to within 6%, and how busy the server and the driver were at it."""
+    carried, failed, best, size, step = 0, None, {"server": 0, "driver": 0}, start, 1.11
+    while size > 1 and (failed is None or failed > max(carried * PRECISION, carried + 1)):
         # A stall of the machine can spoil a run, so a load that fails with time to spare gets a second try.
         for _ in range(2):
             result = drive(contender, "steady", seconds=SECONDS, **job_for(size))
@@ -38,18 +39,18 @@ def highest_load(contender, start, job_for):
             carried, best = size, result
         else:
             failed = size
-        size = round(size * 1.25 if failed is None else (carried + failed) / 2 if carried else size / 1.25)
+        size = round(size * step if failed is None else (carried + failed) / 2 if carried else size / step)
     return carried, {"server busy %": best["server"] * 100, "driver busy %": best["driver"] * 100}
 
 
 def crowd(contender):
-    start = 400 if contender in OURS else 90 if "tldraw" in contender else 200
+    start = 750 if "msgpack" in contender else 550 if "json" in contender else 230 if "16ms" in contender else 100
     editors, busy = highest_load(contender, start, lambda n: {"rooms": 1, "clients": n + 1, "writers": n})
     return {"editors +": editors, **busy}
 
 
 def rooms(contender):
-    start = 450 if contender in OURS else 60 if contender == "tldraw-sqlite" else 200
+    start = 540 if contender in OURS else 80 if contender == "tldraw-sqlite" else 270
     count, busy = highest_load(contender, start, lambda n: {"rooms": n, "clients": 4, "writers": 2})
     return {"edits/s +": count * 2 * EDITS_PER_WRITER, **busy}
 
