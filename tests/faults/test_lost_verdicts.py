@@ -56,3 +56,19 @@ async def test_what_a_closed_socket_had_queued_is_dropped_when_its_client_return
         may_answer.set()
         await ben.submit([create("after")])
         assert list(ben.nodes) == ["after"]
+
+
+async def test_a_refusal_stands_when_its_batch_landed_unanswered(start_hub, redis, monkeypatch):
+    server = await start_hub(redis=redis.url)
+    append = server.hub.store.append
+
+    async def sent_twice(appends):
+        await append(appends)
+        return await append(appends)
+
+    async with raw(server.url) as ana:
+        monkeypatch.setattr(server.hub.store, "append", sent_twice)
+        await ana.send(submit("refused", move("card", 1)), submit("later", create("card")))
+        refusal = await ana.receive("rejected")
+    assert (refusal["actionId"], refusal["error"]["code"]) == ("refused", "invalid")
+    assert server.hub.rooms["board"].document.revision == 1

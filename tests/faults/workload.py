@@ -38,7 +38,14 @@ class Workload:
                 if landed := sum(not isinstance(verdict, Exception) for verdict in verdicts):
                     self.acknowledged += landed
                     self._last_acknowledged[doc] = time.monotonic()
+                    self._retry_one(doc, verdicts)
             await asyncio.sleep(self._random.uniform(0, 0.03))
+
+    def _retry_one(self, doc, verdicts):
+        """As a program would that had restarted, and did not know whether its edit was saved."""
+        commit = self._random.choice(verdicts)
+        if self._random.random() < 0.1 and not isinstance(commit, Exception) and commit.undoes is None:
+            doc.submit(commit.commands, action_id=commit.action_id).add_done_callback(asyncio.Future.exception)
 
     def _one_edit(self, doc):
         node, roll = self._some_node(), self._random.random()

@@ -10,6 +10,7 @@ from canvasbus.core.bus import AlreadyCommitted, CommandBus
 from canvasbus.core.commands import Effects
 from canvasbus.core.errors import CanvasbusError, ForbiddenError
 from canvasbus.core.log import Batch, NeedsRecall
+from canvasbus.core.receipts import receipt_key
 from canvasbus.core.rights import Principal
 from canvasbus.core.staging import Draft
 from canvasbus.core.submissions import AnySubmission
@@ -35,7 +36,7 @@ class Sender(Protocol):
 
 
 class Request:
-    __slots__ = ("approved", "is_dry_run", "requester", "sender", "size", "submission", "verdict")
+    __slots__ = ("approved", "is_dry_run", "passed_over", "requester", "sender", "size", "submission", "verdict")
     verdict: Verdict
 
     def __init__(self, submission: AnySubmission, sender: Sender, size: int) -> None:
@@ -44,6 +45,8 @@ class Request:
         self.is_dry_run = False
         #: The effects that the host's hook allowed, or why the wait for it or for the log failed.
         self.approved: Effects | CanvasbusError | None = None
+        #: An earlier refusal, which stands if this receipt, of a later edit in the same batch, turns up.
+        self.passed_over: tuple[CanvasbusError, bytes] | None = None
 
 
 class Caller:
@@ -138,6 +141,8 @@ class Sequencer:
         if isinstance(request.approved, CanvasbusError):
             raise request.approved
         draft = self._bus.prepare(submission, principal, int(now * 1000), requester)
+        if request.passed_over and self._bus.document.receipts.find(request.passed_over[1]):
+            raise request.passed_over[0]
         if "sentAt" in submission and request.sender.resends and "expectedRevision" not in submission:
             request.sender.resends.check_not_overtaken(draft[2], submission["sentAt"], self._bus.document)
         # If the nodes changed while the hook was thinking, it is asked again.
@@ -162,12 +167,21 @@ class Sequencer:
             request.sender.answer(request, verdict)
 
     def requeue(self, batch: Batch | None) -> None:
-        """Another node wrote first: the staged requests are judged again once this node has caught up."""
+        """The head had moved, so the staged requests are judged again once this node has caught up.
+
+        What moved it may be this very batch, if the store's first answer was lost.
+        """
         commands_at = {commit["revision"]: commit["commands"] for commit, _, _ in batch.entries()} if batch else {}
+        last_accepted: dict[Sender, bytes] = {}
         for request in reversed(self.staged):
-            if isinstance(request.verdict, int) and request.submission["type"] == "submit":
-                request.submission["commands"] = commands_at[request.verdict]
-            self.aside.get(request.sender, self.waiting).insert(0, request)
+            sender, submission, verdict = request.sender, request.submission, request.verdict
+            if isinstance(verdict, int):
+                last_accepted.setdefault(sender, receipt_key(sender.principal.user, submission["actionId"]))
+                if submission["type"] == "submit":
+                    submission["commands"] = commands_at[verdict]
+            elif isinstance(verdict, CanvasbusError) and sender in last_accepted:
+                request.passed_over = verdict, last_accepted[sender]
+            self.aside.get(sender, self.waiting).insert(0, request)
         self.staged = []
 
     def fail_all(self, failure: CanvasbusError) -> None:
