@@ -7,7 +7,7 @@ row of `journal`, and its batches stay in memory until a run of them is filed as
 import math
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain, takewhile
 
@@ -80,14 +80,13 @@ class SqliteLog:
     def append(self, group: dict[str, Batch]) -> None:
         """The heads of these documents have been looked up, and each batch continues its head."""
         self._row += 1
-        row = self._row, msgpack.packb(group)
-        self._hold(group)
-        if due := self._due(budget=len(row[1]) * 3 // 2):
-            with transaction(self._db):
-                self._db.execute("INSERT INTO journal VALUES (?, ?)", row)
+        due = self._due(budget=self._hold(group) * 3 // 2)
+        for doc in due:
+            group.pop(doc, None)  # What is filed now, such as a large import, need not be written twice.
+        with transaction(self._db) if due else nullcontext():
+            self._db.execute("INSERT INTO journal VALUES (?, ?)", (self._row, msgpack.packb(group)))
+            if due:
                 self._file(due)
-        else:
-            self._db.execute("INSERT INTO journal VALUES (?, ?)", row)
 
     def trim(self, doc: str, keep_after: int) -> None:
         """Inside a transaction: drop the batches that end at or before this revision."""
@@ -112,15 +111,18 @@ class SqliteLog:
             segment = doc, run[-1].last, run[-1].hash, msgpack.packb(run)
             self._db.execute("INSERT INTO segments VALUES (?, ?, ?, ?)", segment)
 
-    def _hold(self, group: dict[str, Batch]) -> None:
-        heads, runs = self.heads, self._runs
+    def _hold(self, group: dict[str, Batch]) -> int:
+        """Returns the bytes added."""
+        heads, runs, added = self.heads, self._runs, 0
         for doc, batch in group.items():
             heads[doc] = Position(heads[doc].history, batch.last, batch.hash)
             run = runs.get(doc) or runs.setdefault(doc, _Run(self._row, []))
             run.batches.append(batch)
             run.size += len(batch.data)
+            added += len(batch.data)
             if run.size > _SEGMENT_BYTES:
                 self._full[doc] = None
+        return added
 
     def _due(self, budget: int) -> list[str]:
         """The runs to file now. A little more is filed than was added, so no append has much to do."""
