@@ -20,6 +20,7 @@ import orjson
 
 import canvasbus
 from canvasbus_server import Settings, create_app, issue_token
+from canvasbus_server.running import serving
 
 SIZES = 10_000, 100_000
 HISTORIES = 10_000, 1_000_000
@@ -80,6 +81,9 @@ async def measure(folder, step):
         editor = asyncio.create_task(asyncio.to_thread(keep_editing, url, waits, is_done.is_set))
         while not waits and not editor.done():
             await asyncio.sleep(0.01)
+        # A virtual machine pays dearly for pages that it has not used lately, and only the large steps would meet them.
+        await asyncio.to_thread(subprocess.run, [sys.executable, "-c", "b'x' * 2**31"], check=True)
+        del waits[:-1]
         (cpu, memory), started = usage(proc, "VmRSS"), time.perf_counter()
         try:
             await step(url, api)
@@ -107,7 +111,7 @@ async def by_size(nodes):
 
 
 async def by_history(commits):
-    """The least CPU time, of several tries, that a new hub takes to open a board of 1,000 nodes."""
+    """The least CPU time, of several tries, for a new hub to load 1,000 nodes, and for a client to open them."""
     bounds = [canvasbus.box(x, 0, 10, 10) for x in range(997)]
 
     def submission(n):
@@ -116,18 +120,22 @@ async def by_history(commits):
         return {"actionId": str(n), "commands": [{"type": "create", "node": node} if n < 1_000 else move]}
 
     with tempfile.TemporaryDirectory() as folder:
-        settings, author = Settings(secret=SECRET, data=folder), canvasbus.Principal("bench", docs=("*",))
+        settings, author = Settings(secret=SECRET, data=folder, port=0), canvasbus.Principal("bench", docs=("*",))
         async with (app := create_app(settings)).lifespan():
             await app.hub.create("board")
             for start in range(0, commits, 2_000):
                 await asyncio.gather(*(app.hub.commit("board", submission(start + n), author) for n in range(2_000)))
-        tries = []
+        tries, joins = [], []
         for _ in range(9):
             async with (app := create_app(settings)).lifespan():
                 started = time.process_time()
                 assert (await app.hub.read("board")).document.revision == commits
                 tries.append(time.process_time() - started)
-    return min(tries)
+            async with serving(create_app(settings)) as url:
+                started = time.process_time()
+                async with canvasbus.connect(url, "board", token=TOKEN):
+                    joins.append(time.process_time() - started)
+    return min(tries) * 1e3, min(joins) * 1e3
 
 
 async def main():
@@ -144,9 +152,9 @@ async def main():
         seconds, cpu, memory, *_ = (big / small for small, big in zip(*(r[name] for r in results), strict=True))
         print(f"{name:6}    ratio {seconds:8.1f} {cpu:13.1f} {memory:11.1f}")
     gc.set_threshold(50_000, 20, 100)
-    short, long = [await by_history(commits) for commits in HISTORIES]
-    print(f"open after {HISTORIES[0]:,} commits: {short * 1e3:.1f} ms of CPU")
-    print(f"open after {HISTORIES[1]:,} commits: {long * 1e3:.1f} ms of CPU, ratio {long / short:.1f}")
+    histories = [await by_history(commits) for commits in HISTORIES]
+    for name, short, long in zip(("the hub's load alone", "a client's first open"), *histories, strict=True):
+        print(f"{name}: {short:.1f} ms of CPU after {HISTORIES[0]:,} commits, {long:.1f} after {HISTORIES[1]:,}")
 
 
 if __name__ == "__main__":
