@@ -64,8 +64,7 @@ class Room:
 
     def submit(self, request: Request) -> None:
         self._sequencer.waiting.append(request)
-        if not self._is_busy:
-            self._advance()
+        self._advance()
 
     async def commit(
         self, submission: AnySubmission, principal: Principal, requester: Principal | None = None
@@ -162,17 +161,18 @@ class Room:
         self.close(StorageError("the server failed; resend with the same action id"), Close.RELOADING)
 
     def _publish(self, batch: Batch, frames: Frames) -> None:
-        services = self._services
+        audit, hooks = self._services.audit, self._services.hooks
         self.bus.staging.publish(batch)
         self.archive.unsaved_commits += batch.last - batch.after
         self.archive.unsaved_bytes += len(batch.data)
-        self._broadcast(batch, frames, batch.entries() if self.watches.open or self.observers else ())
-        if services.audit.records_commits or services.hooks.follows_commits:
-            for commit, _, _ in batch.entries():  # A copy of its own, which the host cannot spoil.
-                if services.audit.records_commits:
-                    services.audit.committed(self.doc, commit)
-                if services.hooks.follows_commits:
-                    services.hooks.committed(self.doc, commit)
+        is_read = self.watches.open or self.observers or audit.records_commits or hooks.follows_commits
+        entries = batch.entries() if is_read else ()  # A copy, so the host's hook cannot spoil the document.
+        self._broadcast(batch, frames, entries)
+        for commit, _, _ in entries:
+            if audit.records_commits:
+                audit.committed(self.doc, commit)
+            if hooks.follows_commits:
+                hooks.committed(self.doc, commit)
 
     def _broadcast(self, batch: Batch, frames: Frames, entries: Sequence[Entry]) -> None:
         self.audience.send_batch(batch, frames, self.watches.check(entries) if self.watches.open else None)
